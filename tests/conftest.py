@@ -1,0 +1,53 @@
+"""Keeps every test away from real accounts and from the developer's own settings."""
+
+import os
+import socket
+
+import pytest
+
+from tests.support.receiver import Receiver
+from tests.support.replay import Replay
+
+
+@pytest.fixture(scope="session")
+def closed_url():
+    """A loopback address that refuses connections: bound, so that nothing else takes it, but never listening."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path_factory, closed_url):
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "TF_", "RECONCILER_")) or name == "FORCE_COLOR":
+            monkeypatch.delenv(name)
+    settings = {
+        "AWS_ACCESS_KEY_ID": "testing",
+        "AWS_SECRET_ACCESS_KEY": "testing",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_ENDPOINT_URL": closed_url,
+        "AWS_CONFIG_FILE": home / "aws-config",
+        "AWS_SHARED_CREDENTIALS_FILE": home / "aws-credentials",
+        "AWS_MAX_ATTEMPTS": 1,
+        "BOTO_CONFIG": home / "boto",
+        "CHECKPOINT_DISABLE": 1,
+        "XDG_STATE_HOME": home / "state",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, str(value))
+
+
+@pytest.fixture
+def aws(isolated, monkeypatch):
+    """An empty account that every AWS client, in this process or a child, talks to."""
+    with Replay() as replay:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", replay.url)
+        yield replay
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as server:
+        yield server

@@ -1,0 +1,96 @@
+"""The HTTP server under the test doubles: loopback only, and able to stop and return on the same port."""
+
+import contextlib
+import json
+import socket
+import threading
+from dataclasses import dataclass, field
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    headers: Message
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+@dataclass
+class Response:
+    status: int = 200
+    body: str | bytes = ""
+    headers: dict = field(default_factory=dict)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def answer(self):
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        response = self.server.respond(Request(self.command, self.path, self.headers, sent))
+        body = response.body.encode() if isinstance(response.body, str) else response.body
+        self.send_response(response.status)
+        for name, value in ({"Content-Length": len(body)} | response.headers).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = answer  # noqa: N815
+
+    def handle(self):
+        self.server.connections.add(self.connection)
+        with contextlib.suppress(ConnectionError):  # a client that timed out has hung up
+            super().handle()
+        self.server.connections.discard(self.connection)
+
+    def log_message(self, *_):
+        pass
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+class Loopback:
+    """Subclasses implement `respond(request) -> Response`."""
+
+    port = 0
+    _server = None
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def respond(self, request):
+        raise NotImplementedError
+
+    def start(self):
+        self._server = _Server(("127.0.0.1", self.port), _Handler)
+        self._server.respond, self._server.connections = self.respond, set()
+        self.port = self._server.server_port
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def stop(self):
+        server, self._server = self._server, None
+        if server is None:
+            return
+        server.shutdown()
+        server.server_close()
+        for connection in list(server.connections):  # or a pooled client would never notice the outage
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
