@@ -1,0 +1,1 @@
+"""The incidents, played on a simulated AWS account. Needs the `demo` extra."""
