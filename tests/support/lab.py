@@ -81,9 +81,9 @@ class Lab:
             "AWS_ENDPOINT_URL": self.url,
             "AWS_EC2_METADATA_DISABLED": "true",
             "CHECKPOINT_DISABLE": "1",
-            # Terraform and the provider otherwise spend much of their short lives collecting garbage.
-            "GOGC": "off",
-            "GOMEMLIMIT": "1GiB",
+            # Each command loads the provider's whole schema; these save a third of the CPU that it takes.
+            "GOGC": "400",
+            "TF_LOG_SDK": "off",
         }
 
     def client(self, service, region=REGION):

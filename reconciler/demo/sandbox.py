@@ -1,0 +1,40 @@
+"""Cuts this process off from every real AWS account."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+REGION = "us-east-1"
+
+_SETTINGS = {
+    "AWS_ACCESS_KEY_ID": "demo",
+    "AWS_SECRET_ACCESS_KEY": "demo",
+    "AWS_DEFAULT_REGION": REGION,
+    "AWS_EC2_METADATA_DISABLED": "true",
+    # These files can name endpoints, roles and programs that fetch credentials.
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "BOTO_CONFIG": os.devnull,
+    # Also overrides a proxy that is set for the whole system, as on macOS.
+    "no_proxy": "*",
+}
+
+
+@contextmanager
+def sandbox() -> Iterator[str]:
+    """Yield the URL of a simulated account: all that an AWS session opened meanwhile can reach."""
+    saved = dict(os.environ)
+    try:
+        for name in saved:
+            if name.upper().startswith(("AWS_", "BOTO", "MOTO_")) or name.upper().endswith("_PROXY"):
+                del os.environ[name]
+        os.environ.update(_SETTINGS)
+
+        from reconciler.demo.ec2 import simulated_aws  # moto reads the environment as it is imported
+
+        with simulated_aws() as url:
+            os.environ["AWS_ENDPOINT_URL"] = url
+            yield url
+    finally:
+        os.environ.clear()
+        os.environ.update(saved)
