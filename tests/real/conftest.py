@@ -1,12 +1,16 @@
 """Fixtures for the tests that run real Terraform. An apply is slow, so applied roots are shared and copied."""
 
 import functools
+import json
 from pathlib import Path
 
 import pytest
 
+from tests.support import toolchain
 from tests.support.cloud import cloud
 from tests.support.lab import Lab
+
+SHARED_ROOTS = ("user_data_restart", "eip_attached")
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m and xdist read the marks
@@ -15,8 +19,9 @@ def pytest_collection_modifyitems(items):
         if Path(__file__).parent in item.path.parents:
             item.add_marker(pytest.mark.slow)
             # Each worker has its own fixtures, so tests that share a root must share a worker.
-            if "eip_attached" in item.fixturenames and not item.get_closest_marker("xdist_group"):
-                item.add_marker(pytest.mark.xdist_group("eip-attached"))
+            shared = next((name for name in SHARED_ROOTS if name in item.fixturenames), None)
+            if shared and not item.get_closest_marker("xdist_group"):
+                item.add_marker(pytest.mark.xdist_group(shared))
 
 
 @pytest.fixture(scope="session")
@@ -42,3 +47,29 @@ def applied(lab):
 @pytest.fixture
 def eip_attached(applied):
     return applied("eip-attached")
+
+
+@pytest.fixture(scope="session")
+def user_data_restart(lab):
+    """`user_data_restart(binary=, provider=)`: a private copy of a state whose instances are right and outputs wrong.
+
+    Only the old provider leaves that by itself, and its every command costs 20 s. So with the current one, the
+    default, the outputs from before the restart are put back into the refreshed state.
+    """
+
+    @functools.cache
+    def original(provider):
+        root = lab.incident("user-data-restart", binary=toolchain.terraform("1.5.7"), provider=provider).apply()
+        if provider == toolchain.OLD_AWS_PROVIDER:
+            return root.apply(boot="two")
+        before = root.state_bytes()
+        restarted = [root.attributes("aws_instance.www", 0)["id"]]
+        lab.client("ec2").stop_instances(InstanceIds=restarted)
+        lab.client("ec2").start_instances(InstanceIds=restarted)
+        root.write("terraform.tfstate", json.dumps(root.refresh().state() | {"outputs": json.loads(before)["outputs"]}))
+        return root
+
+    def copy(binary=None, provider=toolchain.AWS_PROVIDER):
+        return original(provider).copy(binary=binary or toolchain.terraform())
+
+    return copy

@@ -36,16 +36,20 @@ def _skip_provider_waits():
             subnet.map_public_ip_on_launch = True
         return subnet
 
-    def without_change_info(original, *args, **kwargs):
-        # With no change to follow, provider 6 skips its wait for INSYNC. Provider 4 needs the element.
-        response = original(*args, **kwargs)
-        if "aws-sdk-go-v2" in request.user_agent.string:
-            response.result.pop("ChangeInfo")
-        return response
+    def without_change_info(client):
+        # With no change to follow, the provider skips its wait for INSYNC.
+        def answer(original, *args, **kwargs):
+            response = original(*args, **kwargs)
+            if client in request.user_agent.string:
+                response.result.pop("ChangeInfo")
+            return response
+
+        return answer
 
     wrap(SubnetBackend, "create_subnet", create_subnet)
-    wrap(Route53, "create_hosted_zone", without_change_info)
-    wrap(Route53, "change_resource_record_sets", without_change_info)
+    wrap(Route53, "create_hosted_zone", without_change_info("Terraform"))
+    # Provider 4, on the older SDK, needs the element for a record.
+    wrap(Route53, "change_resource_record_sets", without_change_info("aws-sdk-go-v2"))
 
 
 if __name__ == "__main__":

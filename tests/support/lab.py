@@ -199,21 +199,30 @@ class Root:
         )
         return found
 
-    def copy(self, *, s3=False, initialised=True):
-        """Another checkout with a state of its own. The cloud resources are shared: refresh it, never apply it."""
-        twin = Root(self.lab, self.binary)
-        skipped = [] if initialised and not self.bucket else [".terraform"]
-        shutil.copytree(
-            self.path, twin.path, symlinks=True, dirs_exist_ok=True, ignore=shutil.ignore_patterns(*skipped)
-        )
+    def copy(self, *, binary=None, s3=False):
+        """Another checkout with a state of its own. The cloud resources are shared: refresh it, never apply it.
+
+        With `binary`, that program writes the state out again, as if it had been the one to apply.
+        """
+        twin = Root(self.lab, binary or self.binary)
+        shutil.copytree(self.path, twin.path, symlinks=True, dirs_exist_ok=True)
         shutil.copy(self.cli_config, twin.cli_config)
         if self.bucket:
+            (twin.path / "backend.tf").unlink()
+            (twin.path / ".terraform" / STATE_KEY).unlink(missing_ok=True)
             (twin.path / STATE_KEY).write_bytes(self.state_bytes())
+        if twin.binary != self.binary:
+            twin.write(STATE_KEY, twin.init().run("state", "pull").stdout)
         if s3 or self.bucket:
-            twin.move_to_s3(initialised=initialised)
+            twin.move_to_s3()
         return twin
 
-    def move_to_s3(self, *, initialised=True):
+    def uninitialise(self):
+        """Leave what a fresh checkout has: the configuration and its lock file."""
+        shutil.rmtree(self.path / ".terraform", ignore_errors=True)
+        return self
+
+    def move_to_s3(self):
         """Keep the state in a new versioned bucket, locked by a `.tflock` object (Terraform 1.10 and later)."""
         s3 = self.lab.client("s3")
         self.bucket = f"state-{self.path.name.encode().hex()}"
@@ -224,5 +233,4 @@ class Root:
                 s3.put_object(Bucket=self.bucket, Key=STATE_KEY, Body=local.read_bytes())
                 local.unlink()
         self.write("backend.tf", BACKEND.format(bucket=self.bucket, key=STATE_KEY, region=REGION))
-        if initialised:
-            self.init()
+        self.init()
