@@ -1,0 +1,81 @@
+"""Find IP addresses, EC2 host names and EC2 ids in text, as whole tokens only."""
+
+import ipaddress
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+REGION = r"[a-z]{2,4}(?:-[a-z]+){1,2}-\d{1,2}"
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_DOMAIN = rf"compute-1\.(?:amazonaws\.com|internal)|ec2\.internal|{REGION}\.compute\.(?:amazonaws\.(?:com\.cn|com|eu)|internal)"
+# In encoded JSON and in URLs, the character before an address can be the tail of an escape.
+_START = r"(?:(?<![0-9a-z])|(?<=\\[nrt])|(?<=\\u00[0-9a-f]{2})|(?<=%[0-9a-f]{2}))"
+_FLAGS = re.ASCII | re.IGNORECASE
+_IPV4 = re.compile(rf"{_START}(?<!\d\.)(?:{_OCTET}\.){{3}}{_OCTET}(?![0-9a-z]|\.\d)", _FLAGS)
+_HOST = re.compile(rf"{_START}(?:ec2|ip)-((?:{_OCTET}-){{3}}{_OCTET})(?:\.(?:{_DOMAIN}))?(?![0-9a-z])", _FLAGS)
+_IPV6 = re.compile(rf"{_START}(?:[0-9a-f]{{1,4}}|(?=::))(?::[0-9a-f]{{0,4}}){{2,8}}(?![0-9a-z]|\.\d)", _FLAGS)
+_PREFIX = re.compile(r"\\?/(\d{1,3})(?![0-9a-z/])", _FLAGS)
+_ID = re.compile(rf"{_START}(?:(?:i|eipalloc|eipassoc|eni|eni-attach|nat)-[0-9a-f]{{8,17}}|sir-\w{{8}})\b", _FLAGS)
+# Nearly every string in a state holds no address; this rules those out in one cheap pass.
+_MAY_HOLD = re.compile(r"[.-]\d{1,3}[.-]\d{1,3}[.-]\d|::|:\w{1,4}:\w{1,4}:\w{1,4}:\w{1,4}:\w{1,4}:", re.ASCII)
+
+
+class Token(NamedTuple):
+    ip: str  # canonical, so that every spelling of an address compares equal
+    text: str  # as it is spelled
+    start: int = 0
+
+    @property
+    def is_hostname(self) -> bool:
+        """A full name under an EC2 domain. A short `ip-10-0-1-4` could be anybody's."""
+        return "-" in self.text and "." in self.text
+
+    def respell(self, ip: str | None) -> str | None:
+        """Another address in this token's form: a host name gives a host name."""
+        if ip is None or ":" in self.text or self.text == self.ip:
+            return ip
+        return self.text.replace(self.ip.replace(".", "-"), ip.replace(".", "-"), 1)
+
+
+def find_addresses(text: str) -> Iterator[Token]:
+    """IPv4 addresses first, then host names, then IPv6. A network such as 10.0.1.0/24 is no address."""
+    if not _MAY_HOLD.search(text):
+        return
+    for match in _IPV4.finditer(text):
+        if not _is_network(match, match[0]):
+            yield Token(match[0], match[0], match.start())
+    for match in _HOST.finditer(text):
+        yield Token(match[1].replace("-", "."), match[0], match.start())
+    if ":" in text:
+        for match in _IPV6.finditer(text):
+            spelled = match[0] if match[0].endswith("::") else match[0].rstrip(":")
+            if (ip := _ipv6(spelled)) and not _is_network(match, ip):
+                yield Token(ip, spelled, match.start())
+
+
+def find_ids(text: str) -> Iterator[Token]:
+    return (Token(match[0], match[0], match.start()) for match in _ID.finditer(text))
+
+
+def canonical(value: Any) -> str:
+    """An attribute that holds one address, in the spelling that tokens use."""
+    if not isinstance(value, str):
+        return ""
+    return (_ipv6(value) or value) if ":" in value else value
+
+
+def _ipv6(text: str) -> str | None:
+    try:
+        return str(ipaddress.IPv6Address(text))
+    except ValueError:
+        return None
+
+
+def _is_network(match: re.Match[str], ip: str) -> bool:
+    prefix = _PREFIX.match(match.string, match.end())
+    if prefix is None or match.string.endswith(("//", "@"), 0, match.start()):
+        return False
+    try:
+        return ipaddress.ip_network(f"{ip}/{prefix[1]}").num_addresses > 1
+    except ValueError:  # host bits are set, as in 10.0.1.5/24: one host on a network
+        return False

@@ -1,0 +1,173 @@
+"""Sessions, assumed roles and clients, with retries, a rate cap and errors that name their cause."""
+
+import os
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import boto3
+import botocore.session
+from botocore import exceptions
+from botocore.config import Config
+from botocore.credentials import AssumeRoleCredentialFetcher, CredentialResolver, DeferredRefreshableCredentials
+from botocore.loaders import create_loader
+from botocore.parsers import ResponseParserError
+
+from reconciler import __version__
+from reconciler.aws.access import Access, partition_of
+from reconciler.errors import AwsError
+
+DEFAULT_EC2_RATE = 5.0
+# Calls a second, for one identity and region: well under the quotas that production shares with us.
+_RATES = {"route53": 2.0, "cloudtrail": 1.0}
+_THROTTLES = ("RequestLimitExceeded", "Throttling", "ThrottlingException", "SlowDown", "PriorRequestNotComplete")
+_DENIALS = ("UnauthorizedOperation", "AccessDenied", "AccessDeniedException", "403")
+_BAD_KEYS = ("AuthFailure", "ExpiredToken", "InvalidClientTokenId", "InvalidAccessKeyId", "SignatureDoesNotMatch")
+
+
+@contextmanager
+def translated(access: Access, subject: str | None = None) -> Iterator[None]:
+    """Turn whatever botocore raises into an `AwsError`."""
+    try:
+        yield
+    except exceptions.ClientError as error:
+        code, call = error_code(error), error.operation_name
+        verb = "throttled" if code in _THROTTLES else "denied" if code in _DENIALS else "refused"
+        about_identity = call == "AssumeRole" or code in _BAD_KEYS
+        raise AwsError(
+            f"AWS {verb} {call} ({code}) for {access.label}",
+            subject=access.label if about_identity else subject or access.label,
+        ) from None
+    except exceptions.NoCredentialsError:
+        message = "no AWS credentials were found; set AWS_PROFILE or keys, or use `check --offline`"
+        raise AwsError(message, subject=replace(access, role_arn=None).label) from None
+    except (exceptions.BotoCoreError, ResponseParserError) as error:
+        # A credential process's own output can hold keys, and a reply can hold anything.
+        quiet = isinstance(error, exceptions.CredentialRetrievalError | ResponseParserError)
+        detail = type(error).__name__ if quiet else str(error)[:200]
+        raise AwsError(
+            f"AWS could not be read with {access.label}: {detail}", subject=subject or access.label
+        ) from None
+
+
+def error_code(error: exceptions.ClientError) -> str:
+    return str(error.response.get("Error", {}).get("Code", "unknown"))
+
+
+class RateCap:
+    """A token bucket that holds one second's worth of calls."""
+
+    def __init__(self, per_second: float) -> None:
+        self._interval, self._burst = 1 / per_second, max(0.0, 1 - 1 / per_second)
+        self._due, self._lock = 0.0, threading.Lock()
+
+    def wait(self, **_: Any) -> None:
+        with self._lock:
+            now = time.monotonic()
+            delay = self._due - self._burst - now
+            self._due = max(self._due, now) + self._interval
+        time.sleep(max(0.0, delay))
+
+
+class Clients:
+    """Thread-safe. `calls` and `throttles` count requests by service."""
+
+    def __init__(self, ec2_rate: float = DEFAULT_EC2_RATE) -> None:
+        self.calls: Counter[str] = Counter()
+        self.throttles: Counter[str] = Counter()
+        self._rates: Mapping[str, float] = {**_RATES, "ec2": ec2_rate}
+        self._sessions: dict[tuple[Access, str], Any] = {}
+        self._clients: dict[tuple[Access, str], Any] = {}
+        self._lock = threading.RLock()
+        self._loader = create_loader()  # shared, as EC2's model alone takes tens of megabytes
+
+    def default_region(self, access: Access) -> str:
+        with translated(access):
+            session = self._session(Access(profile=access.profile))
+            return access.region or os.environ.get("AWS_REGION") or session.region_name or ""
+
+    def client(self, access: Access, service: str) -> Any:
+        with self._lock:
+            if (access, service) not in self._clients:
+                self._clients[access, service] = self._new_client(access, service)
+            return self._clients[access, service]
+
+    def account(self, access: Access) -> str:
+        with translated(access):
+            return str(self.client(access, "sts").get_caller_identity()["Account"])
+
+    def _new_client(self, access: Access, service: str) -> Any:
+        attempts = {} if "AWS_MAX_ATTEMPTS" in os.environ else {"total_max_attempts": 5}
+        config = Config(
+            retries={"mode": "adaptive", **attempts},
+            connect_timeout=5,
+            read_timeout=60,
+            max_pool_connections=16,
+            user_agent_extra=f"tfstate-reconciler/{__version__}",
+        )
+        try:
+            client = self._session(access).client(service, region_name=access.region or None, config=config)
+        except ValueError:
+            raise AwsError("the AWS endpoint is not a URL; see AWS_ENDPOINT_URL", subject="the AWS endpoint") from None
+        if service in self._rates:
+            client.meta.events.register("before-send", RateCap(self._rates[service]).wait)
+
+        def count(parsed_response: dict[str, Any] | None, **_: Any) -> None:
+            self.calls[service] += 1
+            self.throttles[service] += (parsed_response or {}).get("Error", {}).get("Code") in _THROTTLES
+
+        client.meta.events.register("response-received", count)
+        return client
+
+    def _session(self, access: Access) -> Any:
+        key = (replace(access, region=None), partition_of(access.region or "") if access.role_arn else "")
+        with self._lock:
+            if key not in self._sessions:
+                core = botocore.session.Session(profile=access.profile)
+                core.register_component("data_loader", self._loader)
+                if access.role_arn:
+                    core.register_component("credential_provider", CredentialResolver([self._role(access)]))
+                self._sessions[key] = boto3.Session(botocore_session=core)
+            return self._sessions[key]
+
+    def _role(self, access: Access) -> "_AssumedRole":
+        if "{account}" in (access.role_arn or ""):
+            raise AwsError(f"{access.label} needs an account, and the state has no ARN that names one")
+        base = Access(region=access.region, profile=access.profile)
+        credentials = self._session(base).get_credentials()
+        if credentials is None:
+            raise exceptions.NoCredentialsError
+        extra = {"RoleSessionName": "reconciler"} | ({"ExternalId": access.external_id} if access.external_id else {})
+        fetcher = AssumeRoleCredentialFetcher(
+            lambda *_, **__: self.client(base, "sts"), credentials, access.role_arn, extra
+        )
+        return _AssumedRole(fetcher)
+
+    def environment(self, access: Access) -> dict[str, str]:
+        """The variables that make a child process use this access."""
+        if not access.role_arn:
+            return {"AWS_PROFILE": access.profile} if access.profile else {}
+        with translated(access):
+            # A fresh hour, since the child cannot renew what it is given.
+            keys = self._role(access).load().get_frozen_credentials()
+        return {
+            "AWS_ACCESS_KEY_ID": keys.access_key,
+            "AWS_SECRET_ACCESS_KEY": keys.secret_key,
+            "AWS_SESSION_TOKEN": keys.token,
+        }
+
+
+class _AssumedRole:
+    """A credential provider whose credentials renew themselves before they expire."""
+
+    METHOD = "assume-role"
+
+    def __init__(self, fetcher: AssumeRoleCredentialFetcher) -> None:
+        self._fetcher = fetcher
+
+    def load(self) -> DeferredRefreshableCredentials:
+        return DeferredRefreshableCredentials(self._fetcher.fetch_credentials, self.METHOD)

@@ -1,0 +1,92 @@
+"""What to tell the user: the command for now, and the HCL change that ends it."""
+
+import shlex
+
+from reconciler.checks.options import Commands
+from reconciler.checks.survey import Retired, Survey
+from reconciler.model import Advice, Cause
+
+HAPPENED: dict[Cause, str] = {
+    "eip_attached": "an Elastic IP was attached",
+    "eip_moved": "an Elastic IP moved",
+    "eip_detached": "an Elastic IP was detached",
+    "restarted": "it restarted",
+    "stopped": "it was stopped",
+    "removed": "it was removed",
+    "edited": "it was edited",
+    "unknown": "the cause is unknown",
+}
+_STABLE_ADDRESS = "To end it, give the instance an aws_eip and read the EIP's public_ip or public_dns."
+
+
+def ignore_changes(attribute: str) -> str:
+    return f"`lifecycle {{ ignore_changes = [{attribute}] }}`"
+
+
+def refresh(commands: Commands, cure: str | None) -> Advice:
+    return Advice("Refresh the state", commands("apply", "-refresh-only"), cure=cure)
+
+
+def review(commands: Commands, step: str, cure: str | None) -> Advice:
+    return Advice(step, commands("plan"), cure=cure)
+
+
+def start_instance(instance_id: str, region: str) -> Advice:
+    command = [
+        "aws",
+        "ec2",
+        "start-instances",
+        "--instance-ids",
+        instance_id,
+        *(["--region", region] if region else []),
+    ]
+    step = "Start the instance or give it an Elastic IP first, as it has no address to offer while stopped"
+    return Advice(step, shlex.join(command), cure=_STABLE_ADDRESS)
+
+
+def missing(commands: Commands) -> Advice:
+    return review(
+        commands,
+        "Find out why it is gone, then see what the next apply would create",
+        "If it is meant to be gone, remove its block from the configuration, with whatever reads it.",
+    )
+
+
+def unexplained_eip(commands: Commands) -> Advice:
+    return review(
+        commands,
+        "Find out who changed the Elastic IP, then see whether the next apply would undo it",
+        "If the change is wanted, declare it in an aws_eip_association; if a failover script owns it, add "
+        f"{ignore_changes('instance, network_interface')} to the aws_eip.",
+    )
+
+
+def cure_for(survey: Survey, cause: Cause, source: str, *ips: str | None) -> str:
+    if cause in ("eip_attached", "eip_moved"):
+        owners = (r for ip in ips for r in survey.subject.recorders.get(ip or "", ()) if r.type == "aws_eip")
+        declared = (link.resource for ip in ips if ip for link in survey.links.of_eip("", ip))
+        eip = next((owner.address for owner in owners), None) or next(declared, "aws_eip.NAME")
+        return f"To end it, read {eip}.public_ip (or its public_dns) wherever {source}'s public address is read."
+    if cause == "restarted":
+        return f"{_STABLE_ADDRESS} AWS provider 5.83 or later also foresees the restarts that an apply causes."
+    if cause == "removed":
+        return f"To end it, remove or repoint whatever read {source}, and apply without -target."
+    if cause == "edited":
+        return f"To end it, pin the addresses of {source} in its configuration (private_ip_list on an interface)."
+    return _STABLE_ADDRESS
+
+
+def for_reference(survey: Survey, commands: Commands, retired: Retired, *, output: bool, linked: bool) -> Advice:
+    held = retired.held
+    cure = cure_for(survey, retired.cause, held.resource, retired.successor, held.value)
+    if retired.cause == "stopped":
+        owner = survey.subject.by_id.get(held.resource_id)
+        return start_instance((owner and owner.text("spot_instance_id")) or held.resource_id, held.region)
+    if retired.cause == "removed" and retired.caution:
+        return missing(commands)
+    if output:
+        return refresh(commands, cure)
+    step = "Apply to repair what holds the old address"
+    if not linked:
+        step = f"Correct the old address where the configuration spells it out (it is not read from {held.resource})"
+    return Advice(step, commands("apply"), targeted=True, cure=cure)

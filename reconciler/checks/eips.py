@@ -1,0 +1,104 @@
+"""Where each Elastic IP is, and whether anything explains that."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from reconciler.addresses import Token
+from reconciler.checks.links import EipLink, LinkIndex
+from reconciler.checks.subject import Subject
+from reconciler.live import Attributes, RegionView
+from reconciler.state.model import Resource
+
+
+def holder_of(eip: Attributes) -> str:
+    return str(eip["instance"] or eip["network_interface"])
+
+
+def primary_interface(host: Resource) -> str:
+    return host.text("primary_network_interface_id") or host.text("network_interface_id")
+
+
+@dataclass(frozen=True, slots=True)
+class Eips:
+    """As EC2 sees them or, with no view, as the states declare them."""
+
+    subject: Subject
+    links: LinkIndex
+    view: RegionView | None
+
+    def at(self, ip: str) -> Attributes | None:
+        if self.view:
+            return self.view.eips.get(ip)
+        if not ip:
+            return None
+        if links := self.links.of_eip("", ip):
+            return _as_declared(links[0])
+        return {"instance": "", "network_interface": ""} if self.managed(ip) else None
+
+    def managed(self, ip: str) -> Resource | None:
+        return next((r for r in self.subject.recorders.get(ip, ()) if r.type == "aws_eip"), None)
+
+    def is_known(self, ip: str) -> bool:
+        """Whether the address is or was an Elastic IP, though it may have been released."""
+        return bool(ip and (self.at(ip) or self.managed(ip) or self.links.of_eip("", ip)))
+
+    def explanation(self, eip: Attributes) -> str | None:
+        """Who accounts for the place that EC2 shows the EIP in."""
+        links = self.links.of_eip(eip["id"], eip["public_ip"])
+        if not holder_of(eip):
+            return None if links else "nothing attaches it"
+        for link in links:
+            if link.interface == eip["network_interface"] or (link.instance and link.instance == eip["instance"]):
+                return f"{link.resource} attaches it"
+        if eip.get("held_by_service"):
+            return "an AWS service holds it"
+        unplaced = next((link for link in links if not link.instance and not link.interface), None)
+        return f"{unplaced.resource} attaches it" if unplaced and not eip["instance"] else None
+
+    def is_unexplained(self, ip: str) -> bool:
+        if self.view is None:
+            return False
+        eip = self.at(ip)
+        return self.explanation(eip) is None if eip else self.is_known(ip)
+
+    def implied(self, resource: Resource) -> Attributes:
+        """The attributes that the states' own links contradict. This needs no AWS access."""
+        if resource.type == "aws_eip":
+            links = self.links.of_eip(resource.id, resource.text("public_ip"))
+            return {name: value for name, value in _as_declared(links[0]).items() if value} if links else {}
+        if resource.type in ("aws_instance", "aws_spot_instance_request"):
+            return self._implied_for_host(resource)
+        return {}
+
+    def _implied_for_host(self, host: Resource) -> Attributes:
+        recorded = host.text("public_ip")
+        attached = list(self._on_primary_address(host))
+        if not attached:
+            elsewhere = recorded and (eip := self.at(recorded)) and holder_of(eip)
+            moved = elsewhere and elsewhere not in (host.id, host.text("spot_instance_id"), primary_interface(host))
+            return {"public_ip": None, "public_dns": None} if moved else {}
+        if recorded in attached:
+            return {}
+        implied: Attributes = {"public_ip": attached[0], "associate_public_ip_address": True}
+        if name := host.text("public_dns"):
+            implied["public_dns"] = Token(recorded, name).respell(attached[0])
+        return implied
+
+    def _on_primary_address(self, host: Resource) -> Iterator[str]:
+        """An EIP on a second interface or a secondary address does not become the instance's `public_ip`."""
+        interface, private_ip = primary_interface(host), host.text("private_ip")
+        for link in self.links.to_holder(host.text("spot_instance_id") or host.id, interface):
+            same_interface = not (link.interface and interface) or link.interface == interface
+            same_address = not (link.private_ip and private_ip) or link.private_ip == private_ip
+            owner = self.subject.by_id.get(link.allocation)
+            if same_interface and same_address and (ip := link.public_ip or (owner and owner.text("public_ip"))):
+                yield ip
+
+
+def _as_declared(link: EipLink) -> Attributes:
+    return {
+        "instance": link.instance,
+        "network_interface": link.interface,
+        "association_id": link.association,
+        "private_ip": link.private_ip,
+    }

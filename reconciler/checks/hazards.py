@@ -1,0 +1,98 @@
+"""Nothing is stale yet, but the next apply may do harm."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reconciler.addresses import find_addresses
+from reconciler.checks import advice
+from reconciler.checks.options import CheckOptions
+from reconciler.checks.survey import Survey
+from reconciler.model import Finding
+from reconciler.state.model import Output, Resource
+from reconciler.state.values import members
+
+FLAG = "associate_public_ip_address"
+FLAG_CURE = f"To end it, leave {FLAG} out of the configuration, or add {advice.ignore_changes(FLAG)}."
+ORDER_CURE = (
+    "To end it, read private_ip for the primary address; where order matters, "
+    "set `private_ip_list_enabled = true` and use private_ip_list."
+)
+
+
+def replacement_risks(survey: Survey, options: CheckOptions) -> Iterator[Finding]:
+    for resource, sighting in survey.sightings.items():
+        if resource.type != "aws_instance" or resource.deposed or not sighting.seen:
+            continue
+        recorded, now = resource.flag(FLAG), sighting.seen.get(FLAG)
+        # The provider rejects the flag beside a network_interface block, so there it cannot be set.
+        if recorded is None or now is None or recorded == now or resource.blocks("network_interface"):
+            continue
+        old, new = resource.text("public_ip"), str(sighting.now("public_ip") or "")
+        was, reads = str(recorded).lower(), str(now).lower()
+        yield Finding(
+            kind="replacement_risk",
+            address=resource.address,
+            attribute=FLAG,
+            recorded=was,
+            actual=reads,
+            source=resource.address,
+            cause=survey.cause(sighting, "public_ip", old, new),
+            severity="warning",
+            certainty="suspected",
+            remedy="review",
+            summary=f"{FLAG} now reads {reads}, so the next apply replaces {resource.address} "
+            f"if the configuration sets it to {was}.",
+            advice=advice.review(options.commands, 'Before any apply, look for "forces replacement"', FLAG_CURE),
+            unsettled=sighting.unsettled,
+            resource_id=resource.id,
+        )
+
+
+def address_orders(survey: Survey, options: CheckOptions) -> Iterator[Finding]:
+    for resource in survey.sightings:
+        if resource.type != "aws_network_interface" or resource.deposed or resource.flag("private_ip_list_enabled"):
+            continue
+        ips, primary = members(resource.attributes.get("private_ips")), resource.text("private_ip")
+        if primary not in ips[1:]:
+            continue
+        users = sorted(_users_of_order(survey, resource, ips))
+        consequence = f"and {', '.join(users[:3])} uses that order" if users else "though nothing seems to rely on it"
+        yield Finding(
+            kind="address_order",
+            address=resource.address,
+            attribute="private_ips",
+            recorded=ips[0],
+            actual=primary,
+            source=resource.address,
+            severity="warning" if users else "info",
+            remedy="review",
+            summary=f"The private_ips set of {resource.address} starts with {ips[0]}, not with its primary "
+            f"address {primary}, {consequence}.",
+            advice=advice.review(options.commands, "Check what takes the first address for the primary", ORDER_CURE),
+            resource_id=resource.id,
+        )
+
+
+def _users_of_order(survey: Survey, interface: Resource, ips: list[str]) -> set[str]:
+    holders = {reference.holder for reference in survey.subject.references.get(ips[0], ())}
+    outputs = {h.address for h in holders if isinstance(h, Output) and _uses_order(h.value, h.type, ips, top=True)}
+    return outputs | {link.resource for link in survey.links.to_holder(interface.id) if link.private_ip == ips[0]}
+
+
+def _uses_order(value: Any, type_: Any, ips: list[str], *, top: bool = False) -> bool:
+    """The value is the set's first member, or lists the set in its order without being a set itself."""
+    kind, inner = type_[:2] if isinstance(type_, list) and len(type_) > 1 else (type_, None)
+    if isinstance(value, str):
+        mentioned = [token.ip for token in find_addresses(value) if token.ip in ips]
+        return mentioned == ips or (top and mentioned == ips[:1])
+    if isinstance(value, dict):
+        if value.get("private_ips") == ips and "private_ip" in value:  # the whole interface, as an output
+            return False
+        types = inner if kind == "object" and isinstance(inner, dict) else dict.fromkeys(value, inner)
+        return any(_uses_order(item, types.get(key), ips) for key, item in value.items())
+    if isinstance(value, list):
+        if kind != "set" and [item for item in value if item in ips] == ips:
+            return True
+        types = dict(enumerate(inner)) if kind == "tuple" and inner else dict.fromkeys(range(len(value)), inner)
+        return any(_uses_order(item, types.get(position), ips) for position, item in enumerate(value))
+    return False

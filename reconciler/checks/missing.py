@@ -1,0 +1,65 @@
+"""Resources that the state has and EC2 does not."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from reconciler.checks import advice
+from reconciler.checks.eips import holder_of
+from reconciler.checks.options import CheckOptions
+from reconciler.checks.survey import Sighting, Survey
+from reconciler.checks.types import WATCHED
+from reconciler.model import Advice, Finding
+
+
+def missing_resources(survey: Survey, options: CheckOptions) -> Iterator[Finding]:
+    for resource, sighting in survey.sightings.items():
+        if sighting.seen is not None:
+            continue
+        watched = WATCHED[resource.type]
+        parents = (survey.subject.by_id.get(resource.text(name)) for name in watched.parents)
+        root = next((parent for parent in parents if parent and survey.sightings[parent].seen is None), resource)
+        finding = Finding(
+            kind="missing_resource",
+            address=resource.address,
+            recorded=resource.id,
+            source=root.address,
+            cause="removed",
+            severity="critical",
+            remedy="review",
+            summary=f"The {watched.noun} {resource.id} of {resource.address} no longer exists in EC2.",
+            advice=advice.missing(options.commands),
+            caution=survey.caution(sighting),
+            unsettled=survey.sightings[root].unsettled,
+            resource_id=root.id,
+        )
+        if resource.deposed:
+            yield replace(
+                finding,
+                severity="info",
+                summary=f"The deposed object {resource.id} of {resource.address} is already gone.",
+                advice=Advice("The next apply forgets it", options.commands("apply")),
+            )
+        elif not survey.is_certainly_gone(sighting):
+            doubt = "the state does not name its account and region, so these may be the wrong ones"
+            summary = f"The {watched.noun} {resource.id} of {resource.address} was not found, but {doubt}."
+            yield replace(finding, severity="warning", certainty="suspected", summary=summary)
+        elif resource.type == "aws_eip_association" and root is resource:
+            yield _lost_association(survey, sighting, finding, options)
+        else:
+            yield finding
+
+
+def _lost_association(survey: Survey, sighting: Sighting, finding: Finding, options: CheckOptions) -> Finding:
+    resource, view = sighting.resource, sighting.eips.view
+    eip = view and (view.objects.get(resource.text("allocation_id")) or view.eips.get(resource.text("public_ip")))
+    if not eip:
+        return finding
+    gone = f"The association {resource.id} of {resource.address} is gone"
+    finding = replace(finding, advice=advice.unexplained_eip(options.commands))
+    if not (holder := holder_of(eip)):
+        return replace(finding, cause="eip_detached", summary=f"{gone}, and {eip['public_ip']} is attached to nothing.")
+    name = holder if survey.name(holder) == holder else f"{survey.name(holder)} ({holder})"
+    if holder in (resource.text("instance_id"), resource.text("network_interface_id")):
+        summary = f"{gone}, though {eip['public_ip']} is back on {name}."
+        return replace(finding, actual=holder, cause="edited", severity="warning", summary=summary)
+    return replace(finding, actual=holder, cause="eip_moved", summary=f"{gone}: {name} holds {eip['public_ip']} now.")

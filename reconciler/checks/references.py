@@ -1,0 +1,124 @@
+"""Outputs and dependents that hold an address which the evidence shows to be old."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from reconciler.checks import advice
+from reconciler.checks.options import CheckOptions, matches_any
+from reconciler.checks.survey import Retired, Survey
+from reconciler.model import RANK, Certainty, Finding, Remedy, Severity
+from reconciler.state.index import Reference
+from reconciler.state.model import Output, Resource, block_of
+
+Judgement = tuple[Retired, Certainty, bool]  # the evidence, how sure it is, and whether it is worth a warning
+
+
+def stale_references(survey: Survey, options: CheckOptions) -> Iterator[Finding]:
+    for value, evidence in survey.retired.items():
+        for reference in survey.subject.references.get(value, ()):
+            holder = reference.holder
+            judge = _judge_output if isinstance(holder, Output) else _judge_dependent
+            if judgement := judge(survey, reference, evidence):
+                yield stale_reference(survey, options, reference, judgement)
+
+
+def merge(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for each holder and source, however many spellings or addresses are behind it."""
+    groups: dict[str, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(finding.id, []).append(finding)
+    merged = []
+    for group in groups.values():
+        lead = max(group, key=lambda finding: (RANK[finding.severity], finding.certainty == "confirmed"))
+        swaps = tuple(dict.fromkeys(swap for finding in group for swap in finding.swaps))
+        merged.append(lead if len(group) == 1 else replace(lead, swaps=swaps))
+    return merged
+
+
+def confirmed_severity(holder: Resource | Output, options: CheckOptions) -> Severity:
+    if isinstance(holder, Output):
+        return "warning"
+    if not holder.managed:
+        # Any plan reads a data source again. A copy of another state's outputs matters: things are built on it.
+        return "warning" if holder.type in ("terraform_remote_state", "tfe_outputs") else "info"
+    return "critical" if matches_any(holder.type, options.traffic_types) else "warning"
+
+
+def stale_reference(survey: Survey, options: CheckOptions, reference: Reference, judgement: Judgement) -> Finding:
+    retired, certainty, notable = judgement
+    holder, token, held = reference.holder, reference.token, retired.held
+    output = isinstance(holder, Output)
+    linked = isinstance(holder, Output) or block_of(held.resource) in holder.dependencies
+    refreshable = isinstance(holder, Output) or not holder.managed
+    severity = confirmed_severity(holder, options)
+    if not retired.certain:
+        certainty = "suspected"
+    if certainty == "suspected" and severity != "info":
+        severity = "warning" if notable else "info"
+    remedy: Remedy = "refresh" if refreshable else "apply"
+    if (retired.cause == "removed" and retired.caution) or (retired.cause == "stopped" and not refreshable):
+        remedy = "review"
+    actual = retired.successor if held.attribute == "id" else token.respell(retired.successor)
+    holds = "holds" if certainty == "confirmed" else "may be stale: it holds"
+    return Finding(
+        kind="stale_output" if output else "stale_dependent",
+        address=holder.address,
+        attribute=reference.attribute,
+        recorded=token.text,
+        actual=actual,
+        source=held.resource,
+        cause=retired.cause,
+        severity=severity,
+        certainty=certainty,
+        remedy=remedy,
+        summary=f"{holder.address} {holds} {token.text}, which was {held.resource}'s until "
+        f"{advice.HAPPENED[retired.cause]}{f'; it is now {actual}' if actual else ''}.",
+        advice=advice.for_reference(survey, options.commands, retired, output=refreshable, linked=linked),
+        swaps=((held.value, retired.successor),),
+        caution=retired.caution,
+        unsettled=retired.unsettled,
+        resource_id=held.resource_id,
+    )
+
+
+def _likeliest(evidence: Iterable[Retired]) -> Retired | None:
+    """A lost Elastic IP is the cause of its instance's change, not the other way round."""
+    return min(evidence, key=lambda r: (r.held.type != "aws_eip", r.evidence == "past", r.lives_on), default=None)
+
+
+def _judge_output(survey: Survey, reference: Reference, evidence: list[Retired]) -> Judgement | None:
+    """Outputs record no dependencies, so one whose address is still right for something stays a suspicion."""
+    ip = reference.token.ip
+    in_use = ip in survey.holders or survey.live_eip(ip) is not None
+    retired = _likeliest(r for r in evidence if r.evidence == "present" or not in_use)
+    if retired is None or (retired.lives_on and _read_by_data_source(survey, retired)):
+        return None
+    ambiguous = survey.rightful_owners(ip) or survey.live_eip(ip) or retired.lives_on
+    return retired, "suspected" if ambiguous else "confirmed", True
+
+
+def _judge_dependent(survey: Survey, reference: Reference, evidence: list[Retired]) -> Judgement | None:
+    holder, ip = reference.holder, reference.token.ip
+    assert isinstance(holder, Resource)
+    evidence = [retired for retired in evidence if not retired.lives_on]
+    built_from = _likeliest(r for r in evidence if block_of(r.held.resource) in holder.dependencies)
+    if ip not in survey.holders and survey.live_eip(ip) is None:
+        retired = built_from or _likeliest(evidence)
+        return (retired, "confirmed", True) if retired else None
+    if built_from is None:
+        return None
+    rightful = {owner.block for owner in survey.rightful_owners(ip)}
+    rightful.update(block_of(link.resource) for link in survey.links.of_eip("", ip))
+    rightful.update(block_of(r.holder.address) for r in survey.subject.references[ip] if _is_eip_lookup(r.holder))
+    if rightful.isdisjoint(holder.dependencies):
+        return built_from, "confirmed", True
+    # Dependencies are transitive: whatever reads an EIP also depends on the instances it can be attached to.
+    return (built_from, "suspected", False) if built_from.evidence == "present" else None
+
+
+def _is_eip_lookup(holder: Resource | Output) -> bool:
+    return isinstance(holder, Resource) and not holder.managed and holder.type in ("aws_eip", "aws_eips")
+
+
+def _read_by_data_source(survey: Survey, retired: Retired) -> bool:
+    return any(not r.managed and r.id == retired.held.resource_id for r in survey.subject.state.resources)

@@ -1,0 +1,54 @@
+"""A state, indexed once for as long as it stays the same."""
+
+from collections.abc import Iterable, Iterator
+
+from reconciler.checks.holdings import Holding, watched_in
+from reconciler.checks.links import Links
+from reconciler.checks.types import WATCHED
+from reconciler.live import Want
+from reconciler.state.index import Reference, index_references
+from reconciler.state.model import Output, Resource, State
+from reconciler.state.places import Place, locate
+
+_NOTHING: frozenset[str] = frozenset()
+
+
+class Subject:
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.places = locate(state, watched_in(state))
+        self.by_id = {resource.id: resource for resource in self.places}
+        self.by_address = {resource.address: resource for resource in self.places if not resource.deposed}
+        self.links = Links.declared_in(state)
+        self.references = index_references(state, _own_attributes)
+        self.recorders: dict[str, list[Resource]] = {}
+        for resource in self.places:
+            for ip in dict(WATCHED[resource.type].held(resource.attributes)):
+                self.recorders.setdefault(ip, []).append(resource)
+
+    def unexplained(self) -> set[str]:
+        """The addresses and ids in use that only the past could account for."""
+        return {
+            value
+            for value, references in self.references.items()
+            if value not in self.by_id and not all(self._has_evident_owner(value, r) for r in references)
+        }
+
+    def wants(self, past: Iterable[Holding]) -> Iterator[tuple[Place, Want]]:
+        for resource, place in self.places.items():
+            if want := WATCHED[resource.type].want(resource):
+                yield place, want
+        # A resource that left this state may live on in another, with its addresses.
+        for held in past:
+            if held.resource_id not in self.by_id:
+                ghost = Resource(address="", type=held.type, managed=True, attributes={"id": held.resource_id})
+                if (want := WATCHED[held.type].want(ghost)) and want.id:
+                    yield Place(held.account, held.region), want
+
+    def _has_evident_owner(self, ip: str, reference: Reference) -> bool:
+        holder, owners = reference.holder, self.recorders.get(ip, [])
+        return any(isinstance(holder, Output) or owner.block in holder.dependencies for owner in owners)
+
+
+def _own_attributes(resource: Resource) -> frozenset[str]:
+    return WATCHED[resource.type].own if resource.managed and resource.type in WATCHED else _NOTHING

@@ -1,0 +1,144 @@
+"""Values that look stale although nothing shows who held them."""
+
+from collections.abc import Container, Iterator
+
+from reconciler.checks import advice
+from reconciler.checks.options import CheckOptions, matches_any
+from reconciler.checks.survey import Sighting, Survey
+from reconciler.checks.types import DNS_TYPES, HOSTS
+from reconciler.model import Advice, Finding
+from reconciler.state.index import Reference
+from reconciler.state.model import Output, Resource
+
+_RECORD_VALUES = ("records", "value", "content", "rrdatas", "addresses", "data", "target", "answer", "answers", "rdata")
+
+
+class Suspicions:
+    def __init__(self, survey: Survey, options: CheckOptions, owned_elsewhere: Container[str]) -> None:
+        self.survey, self.options, self.owned_elsewhere = survey, options, owned_elsewhere
+        self.hosts: dict[str, list[Sighting]] = {}
+        self.addresses_of: dict[str, set[str]] = {}
+        for resource, sighting in survey.sightings.items():
+            if resource.type in HOSTS and not resource.deposed:
+                self.hosts.setdefault(resource.block, []).append(sighting)
+
+    def __iter__(self) -> Iterator[Finding]:
+        for ip, references in self.survey.subject.references.items():
+            if not self._is_accounted_for(ip) and (reason := self._reason(references)):
+                yield from self._suspect(references, reason)
+        yield from self._blank_outputs()
+
+    def _is_accounted_for(self, ip: str) -> bool:
+        survey = self.survey
+        return ip in survey.retired or ip in survey.holders or ip in self.owned_elsewhere or bool(survey.live_eip(ip))
+
+    def _reason(self, references: list[Reference]) -> str | None:
+        if any(reference.token.is_hostname for reference in references):
+            return "it belongs to an EC2 host name that nothing here owns"
+        if any(map(self._is_stray_record, references)):
+            return "a record built from an instance points at it, yet it belongs to nothing the record depends on"
+        return None
+
+    def _is_stray_record(self, reference: Reference) -> bool:
+        record = reference.holder
+        if isinstance(record, Output) or reference.attribute not in _RECORD_VALUES or not _is_address_record(record):
+            return False
+        if not self._hosts_behind(record):
+            return False
+        in_record = self._addresses_by_block()[record.address]
+        return all(in_record.isdisjoint(self.addresses_of.get(block, ())) for block in record.dependencies)
+
+    def _addresses_by_block(self) -> dict[str, set[str]]:
+        """Built on first use, as few states have a record to suspect. A record is also keyed by its own address."""
+        if not self.addresses_of:
+            for owners in (self.survey.holders, self.survey.subject.recorders):
+                for ip, resources in owners.items():
+                    for resource in resources:
+                        self.addresses_of.setdefault(resource.block, set()).add(ip)
+            for link in self.survey.subject.links.eips:
+                self.addresses_of.setdefault(link.resource, set()).add(link.public_ip)
+            for ip, references in self.survey.subject.references.items():
+                for holder, _, _ in references:
+                    if isinstance(holder, Resource):
+                        for key in (holder.block, holder.address):
+                            self.addresses_of.setdefault(key, set()).add(ip)
+        return self.addresses_of
+
+    def _hosts_behind(self, holder: Resource | Output) -> list[str]:
+        return [] if isinstance(holder, Output) else sorted(holder.dependencies & self.hosts.keys())
+
+    def _could_be_origin(self, holder: Resource | Output) -> bool:
+        """Such as an EMR cluster or a data source: it reports a host that this state does not manage."""
+        return (
+            isinstance(holder, Resource)
+            and not self._hosts_behind(holder)
+            and holder.id not in self.survey.subject.by_id
+            and not (holder.managed and matches_any(holder.type, self.options.traffic_types))
+        )
+
+    def _suspect(self, references: list[Reference], reason: str) -> Iterator[Finding]:
+        has_origin = any(self._could_be_origin(reference.holder) for reference in references)
+        blocks = {block for reference in references for block in self._hosts_behind(reference.holder)}
+        hosts = self.hosts[min(blocks)] if len(blocks) == 1 else []
+        source = hosts[0].resource.address if len(hosts) == 1 else min(blocks) if hosts else None
+        commands = self.options.commands
+        cure = advice.cure_for(self.survey, "unknown", source or "")
+        for holder, attribute, token in references:
+            if self._could_be_origin(holder):
+                continue
+            output = isinstance(holder, Output)
+            refreshable = isinstance(holder, Output) or not holder.managed
+            notable = (output and not has_origin) or (
+                not refreshable and (self._hosts_behind(holder) or not has_origin)
+            )
+            step = "See whether Terraform would change it, and accept the change if so"
+            yield Finding(
+                kind="stale_output" if output else "stale_dependent",
+                address=holder.address,
+                attribute=attribute,
+                recorded=token.text,
+                source=source,
+                severity="warning" if notable else "info",
+                certainty="suspected",
+                remedy="refresh" if refreshable else "apply",
+                summary=f"{holder.address} holds {token.text}, which may be stale: {reason}.",
+                advice=Advice(step, commands("apply", *["-refresh-only"] * refreshable), not refreshable, cure),
+                swaps=((token.ip, None),),
+            )
+
+    def _blank_outputs(self) -> Iterator[Finding]:
+        """An output built before an instance had any public address holds nothing that could be matched."""
+        gained = [
+            sighting
+            for sightings in self.hosts.values()
+            for sighting in sightings
+            if sighting.now("public_ip") and not sighting.resource.text("public_ip")
+        ]
+        if not gained:
+            return
+        source, ip = gained[0].resource, str(gained[0].now("public_ip"))
+        cause = self.survey.cause(gained[0], "public_ip", "", ip)
+        for output in self.survey.subject.state.outputs:
+            if output.value == "" or (isinstance(output.value, list) and "" in output.value):
+                yield Finding(
+                    kind="stale_output",
+                    address=output.address,
+                    source=source.address,
+                    cause=cause,
+                    severity="info",
+                    certainty="suspected",
+                    remedy="refresh",
+                    summary=f"{output.address} is blank, perhaps because {source.address} had no public address yet.",
+                    advice=advice.refresh(
+                        self.options.commands, advice.cure_for(self.survey, cause, source.address, ip)
+                    ),
+                    caution=self.survey.caution(gained[0], "", ip),
+                    resource_id=source.id,
+                )
+
+
+def _is_address_record(resource: Resource) -> bool:
+    if not resource.managed or not matches_any(resource.type, DNS_TYPES):
+        return False
+    kind = resource.text("type") or resource.text("record_type") or resource.text("recordtype")
+    return kind.upper() in ("A", "AAAA") or "_a_record" in resource.type or "_aaaa_record" in resource.type

@@ -1,0 +1,59 @@
+"""The command line. A command imports its heavy parts when it runs, so `check` starts quickly."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from reconciler import __version__, logs
+from reconciler.cli.check import check
+from reconciler.cli.output import complain
+from reconciler.errors import ReconcilerError, describe
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+app.command()(check)
+
+
+class LogLevel(StrEnum):
+    DEBUG = "debug"
+    INFO = "info"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"reconciler {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    log_level: Annotated[
+        LogLevel, typer.Option(envvar="RECONCILER_LOG_LEVEL", case_sensitive=False, help="Logs go to stderr.")
+    ] = LogLevel.INFO,
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find the addresses that a Terraform apply left stale, then refresh the state or alert.
+
+    Exit codes: 0 nothing to report, 2 findings, 1 any error.
+    """
+    logs.configure(log_level.value)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return int(typer.main.get_command(app).main(argv, "reconciler", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        # The library would exit 2 here, which callers read as findings.
+        complain(f"{error.format_message()} See `reconciler --help`.")
+    except typer.Abort:
+        complain("interrupted")
+    except ReconcilerError as error:
+        complain(str(error))
+    except Exception as error:  # noqa: BLE001
+        complain(f"{describe(error)} at {logs.origin(error)}")
+    return 1

@@ -1,0 +1,56 @@
+"""`reconciler check`."""
+
+from typing import Annotated
+
+import typer
+
+from reconciler.cli.output import (
+    ConfigOption,
+    FailOn,
+    FailOnOption,
+    Format,
+    FormatOption,
+    VerboseOption,
+    finish,
+    progress,
+)
+from reconciler.targets import find_targets
+from reconciler.units import parse_size
+from reconciler.wiring import Wiring
+
+
+def _size(text: str) -> int:
+    try:
+        return parse_size(text)
+    except ValueError as error:
+        raise typer.BadParameter(f"{error}.") from None
+
+
+def check(
+    states: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[STATE]...", help="A file, a working directory (default: .), a glob, - or a URL."),
+    ] = None,
+    config: ConfigOption = None,
+    offline: Annotated[bool, typer.Option("--offline", help="Use only the state and its past, not EC2.")] = False,
+    region: Annotated[str | None, typer.Option(help="The region, where a state names none.")] = None,
+    form: FormatOption = Format.TEXT,
+    fail_on: FailOnOption = FailOn.WARNING,
+    verbose: VerboseOption = False,
+    tags: Annotated[bool, typer.Option("--tags", help="Compare tags too.")] = False,
+    max_state_size: Annotated[
+        int | None, typer.Option(parser=_size, metavar="SIZE", help="Refuse a larger state.  [default: 256MiB]")
+    ] = None,
+) -> int:
+    """Compare states with EC2 and report what is stale. Writes nothing and takes no lock."""
+    with progress() as show:
+        settings = None
+        if config:
+            from reconciler.config.load import load_config
+
+            settings = load_config(config)
+        wiring = Wiring(settings, region=region, max_bytes=max_state_size, tags=tags)
+        inspector = wiring.inspector(offline=offline)
+        inspector.progress = show
+        reports = inspector.reports(find_targets(wiring.entries(states or ())))
+    return finish(reports, form, fail_on, verbose)

@@ -1,0 +1,49 @@
+"""Logs go to stderr: readable on a terminal, JSON elsewhere, and never with a configured secret in them."""
+
+import logging
+import sys
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+REDACTED = "[redacted]"
+_SHORTEST_SECRET = 4
+_secrets: tuple[str, ...] = ()
+
+log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
+
+
+def keep_secret(values: Iterable[str]) -> None:
+    global _secrets
+    known = {*_secrets, *(value for value in values if len(value) >= _SHORTEST_SECRET)}
+    _secrets = tuple(sorted(known, key=len, reverse=True))
+
+
+def redact(text: str) -> str:
+    for secret in _secrets:
+        text = text.replace(secret, REDACTED)
+    return text
+
+
+def origin(error: BaseException) -> str:
+    """Where an unforeseen exception came from, without the message or locals, which may quote a state."""
+    frames = traceback.extract_tb(error.__traceback__)[-4:]
+    return " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
+
+
+def configure(level: str) -> None:
+    renderer: Any = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
+    structlog.configure(
+        processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), _redact, renderer],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
+    )
+    # Libraries log URLs and request bodies, which hold tokens.
+    logging.getLogger().addHandler(logging.NullHandler())
+
+
+def _redact(_logger: Any, _method: str, event: structlog.typing.EventDict) -> structlog.typing.EventDict:
+    return {key: redact(value) if isinstance(value, str) else value for key, value in event.items()}

@@ -1,0 +1,111 @@
+"""The words that every layer shares: findings and what became of a target."""
+
+import hashlib
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+Severity = Literal["info", "warning", "critical"]
+Kind = Literal[
+    "attribute_drift", "missing_resource", "stale_output", "stale_dependent", "replacement_risk", "address_order"
+]
+Cause = Literal["eip_attached", "eip_moved", "eip_detached", "restarted", "stopped", "removed", "edited", "unknown"]
+Certainty = Literal["confirmed", "suspected"]
+Remedy = Literal["refresh", "apply", "review"]
+Outcome = Literal["applied", "refused", "deferred", "failed", "skipped"]
+
+RANK: dict[Severity, int] = {"info": 0, "warning": 1, "critical": 2}
+
+
+def reaches(severity: Severity, threshold: Severity) -> bool:
+    return RANK[severity] >= RANK[threshold]
+
+
+def digest(*parts: str | None) -> str:
+    return hashlib.sha256("\0".join(part or "" for part in parts).encode(errors="replace")).hexdigest()[:16]
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    """What to do now, and the change to the configuration that ends the problem."""
+
+    step: str
+    command: str | None = None
+    targeted: bool = False  # the command takes -target for each address that it should repair
+    cure: str | None = None
+
+    def command_for(self, addresses: Iterable[str]) -> str | None:
+        if self.command is None or not self.targeted:
+            return self.command
+        return " ".join([self.command, *(shlex.quote(f"-target={address}") for address in addresses)])
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finding:
+    kind: Kind
+    address: str
+    attribute: str | None = None
+    recorded: str | None = None
+    actual: str | None = None
+    source: str | None = None
+    cause: Cause = "unknown"
+    severity: Severity
+    certainty: Certainty = "confirmed"
+    remedy: Remedy
+    summary: str
+    advice: Advice
+    # Every old address behind this finding, with its successor where one is known.
+    swaps: tuple[tuple[str, str | None], ...] = ()
+    # Why a person should look before anyone refreshes.
+    caution: str | None = None
+    # EC2 may be behind or mid-change: the instance is between states, or the id has not been seen there.
+    unsettled: Literal["transition", "unseen"] | None = None
+    resource_id: str | None = None  # the EC2 id of `source`
+
+    @property
+    def id(self) -> str:
+        # Which of a dependent's attributes holds the address is a detail of its value, not of its identity.
+        attribute = self.attribute if self.kind == "attribute_drift" else None
+        source = self.source if self.kind in ("stale_output", "stale_dependent") else None
+        return digest(self.kind, self.address, attribute, source)
+
+    @property
+    def root(self) -> str:
+        return self.source or self.address
+
+    @property
+    def advice_text(self) -> str:
+        command = self.advice.command_for([self.address])
+        now = f"{self.advice.step}: `{command}`." if command else f"{self.advice.step}."
+        return f"{now} {self.advice.cure}" if self.advice.cure else now
+
+
+def worst(findings: Iterable[Finding]) -> Severity:
+    return max((finding.severity for finding in findings), key=RANK.__getitem__, default="info")
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda f: (-RANK[f.severity], f.root, f.address, f.kind, f.attribute or ""))
+
+
+@dataclass(frozen=True, slots=True)
+class RefreshResult:
+    outcome: Outcome
+    reason: str
+
+
+@dataclass(slots=True)
+class TargetReport:
+    name: str
+    findings: list[Finding] = field(default_factory=list)
+    error: str | None = None
+    refresh: RefreshResult | None = None
+    watched: int = 0
+    offline: bool = False
+
+    @property
+    def status(self) -> Literal["clean", "findings", "error"]:
+        if self.error is not None:
+            return "error"
+        return "clean" if worst(self.findings) == "info" else "findings"

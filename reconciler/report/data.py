@@ -1,0 +1,40 @@
+"""The report as JSON data. `report.schema.json` describes it; fields are only ever added."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from reconciler.model import Finding, TargetReport
+
+SCHEMA_VERSION = 1
+
+
+def report_data(reports: Sequence[TargetReport]) -> dict[str, Any]:
+    return {"schema_version": SCHEMA_VERSION, "targets": [_target(report) for report in reports]}
+
+
+def finding_data(finding: Finding) -> dict[str, Any]:
+    return {
+        "id": finding.id,
+        "kind": finding.kind,
+        "address": finding.address,
+        "attribute": finding.attribute,
+        "recorded": finding.recorded,
+        "actual": finding.actual,
+        "source": finding.source,
+        "cause": finding.cause,
+        "severity": finding.severity,
+        "certainty": finding.certainty,
+        "remedy": finding.remedy,
+        "summary": finding.summary,
+        "advice": finding.advice_text,
+    }
+
+
+def _target(report: TargetReport) -> dict[str, Any]:
+    return {
+        "name": report.name,
+        "status": report.status,
+        "error": report.error,
+        "refresh": report.refresh and {"outcome": report.refresh.outcome, "reason": report.refresh.reason},
+        "findings": [finding_data(finding) for finding in report.findings],
+    }

@@ -1,0 +1,97 @@
+"""Findings arranged by root cause. Every renderer and every alert tells the same story from these."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from reconciler.model import RANK, Advice, Cause, Finding, Severity, in_order, worst
+
+_CAUSES: dict[Cause, str] = {
+    "eip_attached": "Elastic IP attached",
+    "eip_moved": "Elastic IP moved",
+    "eip_detached": "Elastic IP detached",
+    "restarted": "restarted",
+    "stopped": "stopped",
+    "removed": "removed",
+    "edited": "edited outside Terraform",
+    "unknown": "may be stale",
+}
+# A review can change what the others should do, and an apply builds on the refreshed state.
+_STEP_ORDER = {"review": 0, "refresh": 1, "apply": 2}
+_MOST_TARGETS = 10
+
+
+class Step(NamedTuple):
+    text: str
+    command: str | None
+
+
+def printable(text: str) -> str:
+    """Names come from states, and must not move a cursor or start a line."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def is_holder(finding: Finding) -> bool:
+    return finding.kind in ("stale_output", "stale_dependent")
+
+
+@dataclass(frozen=True)
+class Group:
+    root: str
+    findings: list[Finding]
+
+    @property
+    def severity(self) -> Severity:
+        return worst(self.findings)
+
+    @property
+    def why(self) -> str:
+        if all(finding.kind == "address_order" for finding in self.findings):
+            return "addresses out of order"
+        return _CAUSES[next((f.cause for f in self.findings if f.cause != "unknown"), "unknown")]
+
+    @property
+    def holders(self) -> list[Finding]:
+        return [finding for finding in self.findings if is_holder(finding)]
+
+    @property
+    def own(self) -> list[Finding]:
+        """What is wrong with the resource itself, less a host name that only follows its address."""
+        own = [finding for finding in self.findings if not is_holder(finding)]
+        drifted = {(f.address, f.attribute) for f in own}
+        return [f for f in own if not f.attribute or (f.address, _leader(f.attribute)) not in drifted]
+
+    @property
+    def swaps(self) -> dict[str, str | None]:
+        swaps: dict[str, str | None] = {}
+        for finding in self.findings:
+            for old, new in finding.swaps:
+                swaps[old] = swaps.get(old) or new
+        return swaps
+
+    @property
+    def steps(self) -> list[Step]:
+        addresses: dict[Advice, list[str]] = {}
+        for finding in sorted(self.findings, key=lambda f: _STEP_ORDER[f.remedy]):
+            advice = finding.advice
+            addresses.setdefault(Advice(advice.step, advice.command, advice.targeted), []).append(finding.address)
+        return [
+            Step(advice.step, advice.command_for(dict.fromkeys(named) if len(named) <= _MOST_TARGETS else ()))
+            for advice, named in addresses.items()
+        ]
+
+    @property
+    def cures(self) -> list[str]:
+        return list(dict.fromkeys(finding.advice.cure for finding in self.findings if finding.advice.cure))
+
+
+def _leader(attribute: str) -> str:
+    followers = {"public_dns": "public_ip", "private_dns": "private_ip", "private_dns_name": "private_ip"}
+    return followers.get(attribute, "network_interface" if attribute == "association_id" else "")
+
+
+def by_root(findings: Iterable[Finding]) -> list[Group]:
+    roots: dict[str, list[Finding]] = {}
+    for finding in in_order(findings):
+        roots.setdefault(finding.root, []).append(finding)
+    return sorted((Group(*item) for item in roots.items()), key=lambda group: (-RANK[group.severity], group.root))

@@ -1,0 +1,65 @@
+"""The report for a pull request or a ticket."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from reconciler.model import TargetReport
+from reconciler.report import summary
+from reconciler.report.groups import Group, by_root, printable
+
+_MOST_ROWS = 100
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~#!]|(?<![0-9A-Za-z])_|_(?![0-9A-Za-z])")
+
+
+def render_markdown(reports: Sequence[TargetReport], *, verbose: bool = False) -> str:
+    blocks = [block for report in reports for block in _target(report, verbose)]
+    return "\n\n".join([*blocks, *[summary.totals(reports)] * (len(reports) > 1)])
+
+
+def _prose(text: str) -> str:
+    # A zero-width space after @ keeps a name from mentioning anybody.
+    return _MARKUP.sub(r"\\\g<0>", printable(text)).replace("@", "@&#8203;")
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str | None) -> str:
+    if not text:
+        return "none"
+    fence, pad = _fence(text, 1), " " * ("`" in text)
+    return f"{fence}{pad}{printable(text)}{pad}{fence}"
+
+
+def _target(report: TargetReport, verbose: bool) -> Iterator[str]:
+    yield f"## {_code(report.name)}: {summary.headline(report)}"
+    if report.error is not None:
+        yield f"**Error:** {_prose(report.error)}"
+    if report.refresh:
+        yield f"**Refresh {report.refresh.outcome}:** {_prose(report.refresh.reason)}"
+    for group in by_root(finding for finding in report.findings if verbose or finding.severity != "info"):
+        yield from _group(group)
+    if not verbose and (note := summary.left_out(report)):
+        yield f"{note}."
+
+
+def _group(group: Group) -> Iterator[str]:
+    yield f"### {group.severity.capitalize()}: {_code(group.root)}, {group.why}"
+    findings = [*group.own, *group.holders]
+    rows = ["| Severity | Address | Recorded | Actual | Finding |", "|---|---|---|---|---|"]
+    for finding in findings[:_MOST_ROWS]:
+        level = finding.severity + ", suspected" * (finding.certainty == "suspected")
+        values = (_code(value).replace("|", r"\|") for value in (finding.address, finding.recorded, finding.actual))
+        rows.append(f"| {level} | {' | '.join(values)} | {_prose(finding.summary)} |")
+    yield "\n".join(rows)
+    if len(findings) > _MOST_ROWS:
+        yield f"{len(findings) - _MOST_ROWS:,} more are in the JSON report."
+    for step in group.steps:
+        yield _prose(step.text) + (":" if step.command else ".")
+        if step.command:
+            fence = _fence(step.command, 3)
+            yield f"{fence}sh\n{printable(step.command)}\n{fence}"
+    for cure in group.cures:
+        # Advice marks HCL with backticks. Either way a name in it stays text.
+        yield "".join(_code(part) if odd % 2 else _prose(part) for odd, part in enumerate(cure.split("`")))

@@ -1,0 +1,98 @@
+"""The report for a terminal: what broke, what still holds the old address, what to run."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from reconciler.model import Finding, TargetReport
+from reconciler.report import summary
+from reconciler.report.groups import Group, by_root, printable
+
+_STYLES = {
+    "critical": "bold red",
+    "warning": "yellow",
+    "info": "blue",
+    "clean": "green",
+    "findings": "yellow",
+    "error": "bold red",
+}
+_MOST_CLEAN_LINES = 20
+
+
+def print_text(console: Console, reports: Sequence[TargetReport], *, verbose: bool = False) -> None:
+    lines = list(_report(reports, verbose))
+    if console.is_terminal:
+        # Never wrapped: a command has to survive being copied.
+        console.print(Text("\n").join(lines), soft_wrap=True)
+    else:
+        console.out("\n".join(line.plain for line in lines), highlight=False)
+
+
+def _line(*parts: str | tuple[str, str]) -> Text:
+    styled = ((part, "") if isinstance(part, str) else part for part in parts)
+    return Text.assemble(*((printable(text), style) for text, style in styled))
+
+
+def _report(reports: Sequence[TargetReport], verbose: bool) -> Iterator[Text]:
+    list_clean = verbose or len(reports) <= _MOST_CLEAN_LINES
+    spaced = True
+    for report in reports:
+        if report.status == "clean" and not list_clean and not report.refresh:
+            continue
+        body = list(_target(report, verbose))
+        if not spaced and body:
+            yield _line()
+        yield _line((report.name, "bold"), ": ", (summary.headline(report), _STYLES[report.status]))
+        yield from body
+        if spaced := bool(body) and len(reports) > 1:
+            yield _line()
+    if len(reports) > 1:
+        yield _line((summary.totals(reports), "bold"))
+
+
+def _target(report: TargetReport, verbose: bool) -> Iterator[Text]:
+    if report.refresh:
+        style = "green" if report.refresh.outcome == "applied" else "yellow"
+        yield _line("  ", (f"refresh {report.refresh.outcome}", style), f": {report.refresh.reason}")
+    groups = by_root(finding for finding in report.findings if verbose or finding.severity != "info")
+    for group in groups:
+        yield _line()
+        yield from _group(group)
+    if not verbose and (note := summary.left_out(report)):
+        yield from [_line()] * bool(groups)
+        yield _line("  ", (note, "dim"))
+
+
+def _group(group: Group) -> Iterator[Text]:
+    yield _line("  ", (group.severity.upper(), _STYLES[group.severity]), " ", (group.root, "bold"), f": {group.why}")
+    swaps = group.swaps
+    holders: dict[str, list[Finding]] = {old: [] for old in swaps}
+    for finding in group.holders:
+        for old in dict(finding.swaps) or ["(blank)"]:
+            holders.setdefault(old, []).append(finding)
+    for finding in group.own:
+        if not finding.swaps:
+            yield _line("    ", finding.summary, (" (suspected)" * (finding.certainty == "suspected"), "dim"))
+    for old, findings in holders.items():
+        absent = "unknown" if any(f.cause == "unknown" for f in findings) or old not in swaps else "none"
+        yield _line("    ", (old, "red"), " -> ", (swaps.get(old) or absent, "green"))
+        yield from _tree([*(f for f in group.own if old in dict(f.swaps)), *findings])
+    for number, step in enumerate(group.steps, 1):
+        yield _line(f"    {number}. {step.text}", ":" if step.command else ".")
+        if step.command:
+            yield _line("       ", (step.command, "bold cyan"))
+    for cure in group.cures:
+        yield _line("    ", (cure, "dim"))
+
+
+def _tree(findings: list[Finding]) -> Iterator[Text]:
+    labels = [f"{f.address} ({f.attribute})" if f.attribute else f.address for f in findings]
+    width = min(max(map(len, labels), default=0), 60)
+    for position, (label, finding) in enumerate(zip(labels, findings, strict=True), 1):
+        yield _line(
+            ("    └─ " if position == len(findings) else "    ├─ ", "dim"),
+            f"{label:<{width}}  ",
+            (finding.severity, _STYLES[finding.severity]),
+            (", suspected" * (finding.certainty == "suspected"), "dim"),
+        )

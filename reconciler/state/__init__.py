@@ -1,0 +1,1 @@
+"""Terraform state: every format read into one model."""

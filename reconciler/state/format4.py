@@ -1,0 +1,28 @@
+"""State format 4: Terraform 0.12 and later, and OpenTofu."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reconciler.state.flatmap import expand
+from reconciler.state.model import Resource, block_of, spell
+
+
+def resources(document: dict[str, Any]) -> Iterator[Resource]:
+    for block in document.get("resources") or []:
+        for instance in block["instances"]:
+            attributes = instance.get("attributes") or expand(instance.get("attributes_flat") or {})
+            dependencies = instance.get("dependencies") or instance.get("depends_on") or []
+            paths = instance.get("sensitive_attributes") or []
+            yield Resource(
+                address=spell(
+                    block.get("module", ""), block["mode"], block["type"], block["name"], instance.get("index_key")
+                ),
+                type=block["type"],
+                managed=block["mode"] == "managed",
+                attributes=attributes,
+                provider=str(instance.get("provider") or block.get("provider", "")),
+                dependencies=frozenset(map(block_of, dependencies)),
+                deposed=instance.get("deposed"),
+                schema_version=instance.get("schema_version", 0),
+                sensitive=frozenset(str(path[0]["value"]) for path in paths if isinstance(path, list) and path),
+            )

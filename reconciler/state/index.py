@@ -1,0 +1,34 @@
+"""Who mentions which address."""
+
+from collections.abc import Callable, Container
+from typing import NamedTuple
+
+from reconciler.addresses import Token, find_addresses, find_ids
+from reconciler.state.model import Output, Resource, State
+from reconciler.state.values import strings
+
+
+class Reference(NamedTuple):
+    holder: Resource | Output
+    # The top-level name only: a map key is text from the state, and may be a secret.
+    attribute: str | None
+    token: Token
+
+
+def index_references(state: State, own_attributes: Callable[[Resource], Container[str]]) -> dict[str, list[Reference]]:
+    """Every address outside the attributes in which a resource records its own, and every id in an output."""
+    index: dict[str, list[Reference]] = {}
+    for output in state.outputs:
+        text = "\n".join(strings(output.value))
+        for token in (*find_addresses(text), *find_ids(text)):
+            index.setdefault(token.ip, []).append(Reference(output, None, token))
+    for resource in state.resources:
+        own = own_attributes(resource)
+        values = {name: value for name, value in resource.attributes.items() if value and name not in own}
+        # One search of the whole resource first: most mention no address at all.
+        if any(find_addresses("\n".join(strings(list(values.values()))))) and not resource.deposed:
+            # An id is built from the other attributes, which name the holder better.
+            for name in sorted(values, key=lambda name: name == "id"):
+                for token in find_addresses("\n".join(strings(values[name]))):
+                    index.setdefault(token.ip, []).append(Reference(resource, name, token))
+    return index

@@ -1,0 +1,80 @@
+"""A state, whatever format it came in."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+_INSTANCE_KEY = re.compile(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]')
+
+
+def block_of(address: str) -> str:
+    """The address without `count` and `for_each` keys, which is how a state spells dependencies."""
+    return _INSTANCE_KEY.sub("", address) if "[" in address else address
+
+
+def spell(module: str, mode: str, type_: str, name: str, key: int | str | None) -> str:
+    address = ".".join(part for part in (module, "data" if mode == "data" else "", type_, name) if part)
+    if key is None:
+        return address
+    quoted = json.dumps(key, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")
+    return f"{address}[{quoted}]"
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Resource:
+    address: str
+    type: str
+    managed: bool
+    attributes: dict[str, Any]
+    provider: str = ""
+    dependencies: frozenset[str] = frozenset()
+    deposed: str | None = None
+    schema_version: int = 0
+    sensitive: frozenset[str] = frozenset()  # top-level attributes with anything sensitive inside
+
+    @property
+    def id(self) -> str:
+        return self.text("id")
+
+    @property
+    def block(self) -> str:
+        return block_of(self.address)
+
+    def text(self, attribute: str) -> str:
+        value = self.attributes.get(attribute)
+        return value if isinstance(value, str) else ""
+
+    def blocks(self, attribute: str) -> list[dict[str, Any]]:
+        value = self.attributes.get(attribute)
+        return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+    def flag(self, attribute: str) -> bool | None:
+        """Flat formats spell booleans as strings."""
+        return {"true": True, "false": False}.get(str(self.attributes.get(attribute)).lower())
+
+
+@dataclass(slots=True, eq=False)
+class Output:
+    name: str
+    value: Any
+    type: Any = None
+    sensitive: bool = False
+
+    @property
+    def address(self) -> str:
+        return f"output.{self.name}"
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class State:
+    format: int | None  # None for `terraform show -json`, which has no lineage or serial either
+    terraform_version: str = ""
+    lineage: str = ""
+    serial: int = 0
+    resources: list[Resource] = field(default_factory=list)
+    outputs: list[Output] = field(default_factory=list)
+
+    @property
+    def from_opentofu(self) -> bool:
+        return any("registry.opentofu.org" in resource.provider for resource in self.resources)

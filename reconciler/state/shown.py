@@ -1,0 +1,31 @@
+"""The `values` of `terraform show -json`, for a state or for the state inside a plan."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reconciler.state.model import Resource, block_of, spell
+
+
+def resources(module: dict[str, Any]) -> Iterator[Resource]:
+    for entry in module.get("resources") or []:
+        marks = entry.get("sensitive_values") or {}
+        yield Resource(
+            # Before Terraform 0.15 `address` leaves out the module and the key.
+            address=spell(module.get("address", ""), entry["mode"], entry["type"], entry["name"], entry.get("index")),
+            type=entry["type"],
+            managed=entry["mode"] == "managed",
+            attributes=entry.get("values") or {},
+            provider=str(entry.get("provider_name", "")),
+            dependencies=frozenset(map(block_of, entry.get("depends_on") or [])),
+            deposed=entry.get("deposed_key"),
+            schema_version=entry.get("schema_version", 0),
+            sensitive=frozenset(name for name, mark in marks.items() if _marked(mark)),
+        )
+    for child in module.get("child_modules") or []:
+        yield from resources(child)
+
+
+def _marked(mark: Any) -> bool:
+    if isinstance(mark, dict | list):
+        return any(map(_marked, mark.values() if isinstance(mark, dict) else mark))
+    return mark is True

@@ -1,0 +1,48 @@
+"""Where states come from. A backend is one module with a `discover` function, named in `_BACKENDS`."""
+
+from importlib import import_module
+from pathlib import Path
+
+from reconciler.errors import StateError
+from reconciler.state.sources import local, patterns
+from reconciler.state.sources.base import Match, SourceContext
+from reconciler.state.sources.stdin import StdinSource
+
+# By URL scheme. Each is imported on use, as most need a heavy library.
+_BACKENDS = {"s3": "s3"}
+
+
+def discover(location: str, context: SourceContext) -> list[Match]:
+    """The states that a location leads to now. Finding none is an error, never a clean result."""
+    scheme, is_url, _ = location.partition("://")
+    if location == "-":
+        return [Match(StdinSource(context))]
+    if is_url and scheme.lower() not in _BACKENDS:
+        raise StateError(f"unknown kind of location; the schemes are {', '.join(_BACKENDS)}")
+    if is_url:
+        backend = import_module(f"{__name__}.{_BACKENDS[scheme.lower()]}")
+        matches: list[Match] = backend.discover(scheme.lower() + location[len(scheme) :], context)
+    else:
+        matches = _on_disk(str(Path(location).expanduser()), context)
+    if not matches:
+        raise StateError("the glob matches no state")
+    return matches
+
+
+def _on_disk(location: str, context: SourceContext) -> list[Match]:
+    path = context.base / location
+    if path.is_dir():
+        if matches := local.in_directory(path, context):
+            return matches
+        raise StateError(f"the directory has no {local.STATE_FILE} and no workspaces")
+    if path.exists() or not patterns.is_glob(location):
+        return [Match(local.LocalSource(path, context))]
+    found: dict[str, Match] = {}
+    for path, fields in local.matching(location, context):
+        inside = local.in_directory(path, context) if path.is_dir() else [Match(local.LocalSource(path, context))]
+        for source, own in inside:
+            if own:
+                where = {"dir": fields["path"].rstrip("/"), "path": f"{fields['path'].rstrip('/')}/{own['path']}"}
+                own = {**own, **where}
+            found.setdefault(source.location, Match(source, {**fields, **own}))
+    return list(found.values())

@@ -1,0 +1,95 @@
+"""What every backend offers."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from reconciler.aws.access import Access
+from reconciler.errors import IncompleteStateError, StateError
+from reconciler.state.model import State
+from reconciler.state.parse import parse_state
+from reconciler.units import format_size
+
+if TYPE_CHECKING:
+    from reconciler.aws.clients import Clients
+
+DEFAULT_MAX_BYTES = 256 * 2**20
+_REWRITE_PAUSE = 0.3
+_CHUNK = 2**20
+
+
+class Blob(NamedTuple):
+    data: bytes
+    version: str | None  # as `Source.version` would give it
+    modified: datetime | None = None
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+@dataclass(frozen=True, slots=True)
+class SourceContext:
+    clients: Callable[[], "Clients"]  # a function, so that a local state costs no boto3 import
+    base: Path = Path()  # where relative paths start
+    access: Access = field(default_factory=Access)
+    max_bytes: int = DEFAULT_MAX_BYTES
+
+    def check_size(self, size: int) -> None:
+        if size > self.max_bytes:
+            raise StateError(
+                f"larger than the limit of {format_size(self.max_bytes)}; raise it with --max-state-size "
+                "or max_state_size"
+            )
+
+    def read_all(self, stream: Readable) -> bytes:
+        data = bytearray()
+        while chunk := stream.read(_CHUNK):
+            data += chunk
+            self.check_size(len(data))
+        return bytes(data)
+
+
+class Source(ABC):
+    location: str  # safe to print
+    workspace: str | None = None  # where the location tells
+    workdir: Path | None = None  # likewise
+    past_is_cheap = False
+    rereadable = True
+
+    @abstractmethod
+    def read(self) -> Blob: ...
+
+    def version(self) -> str | None:
+        """A cheap token that changes whenever the state does. None: only a read can tell."""
+        return None
+
+    def earlier(self) -> Iterator[bytes]:
+        """Earlier versions, newest first, each fetched only when asked for."""
+        return iter(())
+
+    def lock_holder(self) -> str | None:
+        """Who holds the state's lock. None when nobody does, or when the backend cannot be asked."""
+        return None
+
+    def load(self) -> tuple[State, Blob]:
+        blob = self.read()
+        try:
+            return parse_state(blob.data), blob
+        except IncompleteStateError:
+            if not self.rereadable:
+                raise
+        time.sleep(_REWRITE_PAUSE)  # Terraform rewrites a local state in place
+        blob = self.read()
+        return parse_state(blob.data), blob
+
+
+class Match(NamedTuple):
+    """A state that a location leads to. `fields` is empty unless the location can lead to several."""
+
+    source: Source
+    fields: Mapping[str, str] = {}

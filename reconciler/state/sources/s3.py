@@ -1,0 +1,32 @@
+"""States in S3."""
+
+from contextlib import closing
+from typing import Any
+
+from reconciler.aws.clients import translated
+from reconciler.errors import StateError
+from reconciler.state.sources.base import Blob, Match, Source, SourceContext
+
+
+class S3Source(Source):
+    def __init__(self, bucket: str, key: str, context: SourceContext) -> None:
+        self.bucket, self.key, self.context = bucket, key, context
+        self.location = f"s3://{bucket}/{key}"
+
+    def read(self) -> Blob:
+        with translated(self.context.access, f"bucket {self.bucket}"):
+            reply = self._client().get_object(Bucket=self.bucket, Key=self.key)
+            with closing(reply["Body"]) as body:
+                self.context.check_size(reply["ContentLength"])
+                return Blob(self.context.read_all(body), reply["ETag"], reply["LastModified"])
+
+    def _client(self) -> Any:
+        clients, access = self.context.clients(), self.context.access
+        return clients.client(access.resolve("", clients.default_region(access) or "us-east-1"), "s3")
+
+
+def discover(location: str, context: SourceContext) -> list[Match]:
+    bucket, _, key = location.removeprefix("s3://").partition("/")
+    if not bucket or not key:
+        raise StateError("an S3 location needs a bucket and a key: s3://bucket/key")
+    return [Match(S3Source(bucket, key, context))]

@@ -1,0 +1,89 @@
+"""From what the user asked for to the states that exist now."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reconciler.aws.access import Access
+from reconciler.checks.options import CheckOptions, Commands
+from reconciler.errors import ConfigError, ReconcilerError
+from reconciler.state.sources import discover
+from reconciler.state.sources.base import Match, Source, SourceContext
+
+if TYPE_CHECKING:
+    from reconciler.config.schema import Refresh
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One STATE argument or one item of `targets`. It may lead to many states."""
+
+    location: str
+    context: SourceContext
+    name: str | None = None
+    access: Access = field(default_factory=Access)
+    options: CheckOptions = field(default_factory=CheckOptions)
+    refresh: "Refresh | None" = None
+
+    @property
+    def label(self) -> str:
+        return self.name or self.location
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    name: str
+    entry: Entry
+    source: Source
+    options: CheckOptions
+    refresh: "Refresh | None" = None
+
+
+@dataclass(slots=True)
+class Discovery:
+    targets: list[Target] = field(default_factory=list)
+    failures: dict[str, ReconcilerError] = field(default_factory=dict)  # by the entry's label
+
+
+def find_targets(entries: Iterable[Entry]) -> Discovery:
+    found = Discovery()
+    locations: dict[str, str] = {}
+    for entry in entries:
+        try:
+            for target in [_target(entry, match) for match in discover(entry.location, entry.context)]:
+                if target.name not in locations:
+                    locations[target.name] = target.source.location
+                    found.targets.append(target)
+                elif locations[target.name] != target.source.location:
+                    raise ConfigError(f"two states would both be named {target.name}")
+        except ReconcilerError as error:
+            found.failures[entry.label] = type(error)(f"{entry.location}: {error}", subject=error.subject)
+    return found
+
+
+def _target(entry: Entry, match: Match) -> Target:
+    source, fields = match
+
+    def fill(template: str) -> str:
+        for key, value in fields.items():
+            template = template.replace(f"{{{key}}}", value)
+        return template
+
+    refresh = entry.refresh and entry.refresh.for_match(fill, source.workspace)
+    if refresh:
+        commands = Commands(refresh.command_name, refresh.workdir, refresh.workspace, refresh.var_files)
+    else:
+        workdir = source.workdir if source.workdir != Path() else None
+        commands = Commands(workdir=workdir and str(workdir), workspace=source.workspace)
+    return Target(_name(entry, match, fill), entry, source, replace(entry.options, commands=commands), refresh)
+
+
+def _name(entry: Entry, match: Match, fill: Callable[[str], str]) -> str:
+    if entry.name is None:
+        return match.source.location
+    if fill(entry.name) != entry.name or not match.fields:
+        return fill(entry.name)
+    # Named by path even when it is the only match, so that a second one renames nothing.
+    path = match.fields["path"].removesuffix("terraform.tfstate").replace("terraform.tfstate.d/", "")
+    return f"{entry.name}/{path}".rstrip("/")
