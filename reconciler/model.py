@@ -93,6 +93,10 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
 class RefreshResult:
     outcome: Outcome
     reason: str
+    # A person should hear of this even if they already know of the finding.
+    trouble: bool = False
+    # The state itself may be in danger.
+    urgent: bool = False
 
 
 @dataclass(slots=True)
@@ -103,6 +107,8 @@ class TargetReport:
     refresh: RefreshResult | None = None
     watched: int = 0
     offline: bool = False
+    ignored: int = 0
+    waiting: str | None = None  # why new findings have not been acted on yet
 
     @property
     def status(self) -> Literal["clean", "findings", "error"]:

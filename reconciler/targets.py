@@ -12,7 +12,7 @@ from reconciler.state.sources import discover
 from reconciler.state.sources.base import Match, Source, SourceContext
 
 if TYPE_CHECKING:
-    from reconciler.config.schema import Refresh
+    from reconciler.config.refresh import Refresh
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,7 @@ def _target(entry: Entry, match: Match) -> Target:
             template = template.replace(f"{{{key}}}", value)
         return template
 
-    refresh = entry.refresh and entry.refresh.for_match(fill, source.workspace)
+    refresh = entry.refresh and entry.refresh.for_match(entry.context.base, fill, source.workspace)
     if refresh:
         commands = Commands(refresh.command_name, refresh.workdir, refresh.workspace, refresh.var_files)
     else:

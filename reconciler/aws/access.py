@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+DEFAULT_EC2_RATE = 5.0  # calls a second; EC2 refills 20 a second for the whole account
 _PARTITIONS = (
     ("us-gov-", "aws-us-gov"),
     ("cn-", "aws-cn"),

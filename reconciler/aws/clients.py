@@ -18,10 +18,9 @@ from botocore.loaders import create_loader
 from botocore.parsers import ResponseParserError
 
 from reconciler import __version__
-from reconciler.aws.access import Access, partition_of
+from reconciler.aws.access import DEFAULT_EC2_RATE, Access, partition_of
 from reconciler.errors import AwsError
 
-DEFAULT_EC2_RATE = 5.0
 # Calls a second, for one identity and region: well under the quotas that production shares with us.
 _RATES = {"route53": 2.0, "cloudtrail": 1.0}
 _THROTTLES = ("RequestLimitExceeded", "Throttling", "ThrottlingException", "SlowDown", "PriorRequestNotComplete")

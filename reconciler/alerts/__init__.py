@@ -1,0 +1,1 @@
+"""Incidents: when they open and resolve, and how each sink hears of it."""

@@ -1,0 +1,80 @@
+"""What a sink is owed, given what it has been told. Pure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from reconciler.alerts.sinks.base import Role
+from reconciler.globs import matches_any
+from reconciler.incidents import Delivery, Event, Incident, Notice
+from reconciler.model import RANK, Severity, reaches
+
+_CLOSING = ("resolved", "healed")
+
+
+@dataclass(frozen=True, slots=True)
+class Audience:
+    role: Role = "feed"
+    min_severity: Severity = "warning"
+    targets: tuple[str, ...] = ("*",)
+    repeat: timedelta | None = None
+
+    def follows(self, incident: Incident) -> bool:
+        return any(matches_any(target, self.targets) for target in incident.targets)
+
+
+def due(
+    incident: Incident, said: Sequence[Delivery], audience: Audience, now: datetime, *, muted: bool = False
+) -> Notice | None:
+    """`said` is this sink's deliveries for the incident's key, oldest first. Muting never holds back a resolve."""
+    heard = next((delivery for delivery in reversed(said) if delivery.confirmed), None)
+    told = heard if heard and heard.event not in _CLOSING else None
+    # What is left may be only info, which keeps the incident open for a sink that asked for info.
+    over = incident.resolved_at or (incident.severity == "info" and audience.min_severity != "info")
+    if over:
+        unanswered = said[-1] if said and not said[-1].confirmed else None
+        if told or unanswered:
+            return Notice("resolved", incident, unanswered or told)
+        noted = heard is not None and heard.incident_id == incident.id
+        return Notice("healed", incident) if not noted and not muted and _wants_healed(incident, audience) else None
+    wanted = not muted and audience.follows(incident) and reaches(incident.severity, audience.min_severity)
+    event = _news(incident, told, audience, now) if wanted and incident.clear_since is None else None
+    if event is None and told and audience.role == "forgetful":
+        event = "keepalive"
+    return Notice(event, incident, told) if event else None
+
+
+def _wants_healed(incident: Incident, audience: Audience) -> bool:
+    if incident.resolution != "healed" or audience.role == "forgetful" or not audience.follows(incident):
+        return False
+    # A change event notifies nobody, so a pager's threshold does not apply.
+    return audience.role == "pager" or reaches(incident.severity, audience.min_severity)
+
+
+def _news(incident: Incident, told: Delivery | None, audience: Audience, now: datetime) -> Event | None:
+    if told is None or told.incident_id != incident.id:
+        return "opened"
+    if RANK[incident.severity] > RANK[told.severity]:
+        return "escalated"
+    if incident.refresh and incident.refresh.trouble and not told.told_of_trouble and audience.role != "pager":
+        return "updated"
+    return "reminder" if audience.repeat and now - told.at >= audience.repeat else None
+
+
+def delivery_of(notice: Notice, sink: str, now: datetime, receipt: str | None = None) -> Delivery:
+    incident, previous = notice.incident, notice.previous
+    if previous and previous.incident_id != incident.id:
+        previous = None
+    return Delivery(
+        key=incident.key,
+        incident_id=incident.id or 0,
+        sink=sink,
+        event=notice.event,
+        # The highest so far, so that a severity which dips and returns is no news.
+        severity=max(incident.severity, previous.severity if previous else "info", key=RANK.__getitem__),
+        at=now,
+        told_of_trouble=bool(
+            (incident.refresh and incident.refresh.trouble) or (previous and previous.told_of_trouble)
+        ),
+        receipt=receipt,
+    )

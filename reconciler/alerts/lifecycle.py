@@ -1,0 +1,124 @@
+"""The life of an incident, derived afresh each time from what the targets last showed. Pure."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from reconciler.incidents import Incident, Resolution, incident_key
+from reconciler.model import Finding, Severity, in_order, reaches, worst
+from reconciler.records import TargetRecord
+
+UNREADABLE_AFTER = 3
+DAMPED_AFTER = 2  # reopenings
+REOPENING_WINDOW = timedelta(hours=2)
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    floor: Severity = "warning"  # the least that any sink wants to hear
+    damping: timedelta = timedelta(minutes=30)
+    unreadable_severity: Severity = "warning"
+
+
+def advance(
+    latest: Mapping[str, Incident],
+    records: Mapping[str, TargetRecord],
+    healed: Mapping[str, Iterable[Finding]],
+    rules: Rules,
+    now: datetime,
+) -> list[Incident]:
+    """The incidents that are new or have changed. `latest` has each key's newest incident, open or recent.
+
+    A failed check leaves a record's findings as they were, so nothing here can resolve on an error.
+    """
+    shown = {i.key: i for i in (*_by_root(records, rules, now), *_unreadable(records, rules, now))}
+    mended = {
+        incident.key: incident
+        for target, findings in healed.items()
+        if target in records
+        for incident in _by_root(records, rules, now, {target: findings})
+        if incident.key not in shown
+    }
+    changed = [_carried_on(latest.get(key), incident, now) for key, incident in shown.items()]
+    for key, incident in latest.items():
+        if incident.resolved_at is None and key not in shown:
+            changed.append(_ended(incident, records, mended.pop(key, None), rules, now))
+    changed += [replace(incident, resolved_at=now, resolution="healed") for incident in mended.values()]
+    return [incident for incident in changed if incident != latest.get(incident.key)]
+
+
+def _by_root(
+    records: Mapping[str, TargetRecord],
+    rules: Rules,
+    now: datetime,
+    findings_by_target: Mapping[str, Iterable[Finding]] | None = None,
+) -> Iterator[Incident]:
+    groups: dict[tuple[str, str], dict[str, list[Finding]]] = {}
+    for name, findings in (findings_by_target or {name: r.findings for name, r in sorted(records.items())}).items():
+        for finding in findings:
+            if reaches(finding.severity, rules.floor):
+                groups.setdefault((name, finding.root), {}).setdefault(name, []).append(finding)
+    for (target, root), held in groups.items():
+        found = tuple(in_order(finding for findings in held.values() for finding in findings))
+        refresh = records[target].refresh if target in records else None
+        if refresh and refresh.outcome != "applied" and not any(f.remedy == "refresh" for f in found):
+            refresh = None
+        yield Incident(
+            key=incident_key(target, root),
+            root=root,
+            targets=tuple(dict.fromkeys((target, *held))),
+            severity="critical" if refresh and refresh.urgent else worst(found),
+            opened_at=now,
+            findings=found,
+            refresh=refresh,
+        )
+
+
+def _subject(record: TargetRecord) -> str:
+    return record.error_subject or record.name
+
+
+def _unreadable(records: Mapping[str, TargetRecord], rules: Rules, now: datetime) -> Iterator[Incident]:
+    hidden: dict[str, list[TargetRecord]] = {}
+    for _, record in sorted(records.items()):
+        if record.failures >= UNREADABLE_AFTER:
+            hidden.setdefault(_subject(record), []).append(record)
+    for subject, group in hidden.items():
+        yield Incident(
+            key=incident_key("", subject),
+            root=subject,
+            targets=tuple(record.name for record in group),
+            severity=rules.unreadable_severity,
+            opened_at=now,
+            error=group[0].error,
+        )
+
+
+def _carried_on(before: Incident | None, shown: Incident, now: datetime) -> Incident:
+    if before is None:
+        return shown
+    if before.resolved_at is None:
+        # A later cycle with nothing to refresh does not undo what the last refresh came to.
+        refresh = shown.refresh or (before.refresh if before.refresh and before.refresh.outcome == "applied" else None)
+        return replace(shown, id=before.id, opened_at=before.opened_at, reopenings=before.reopenings, refresh=refresh)
+    reopened = now - before.resolved_at < REOPENING_WINDOW and before.resolution == "cleared"
+    return replace(shown, reopenings=before.reopenings + 1 if reopened else 0)
+
+
+def _ended(
+    incident: Incident, records: Mapping[str, TargetRecord], mended: Incident | None, rules: Rules, now: datetime
+) -> Incident:
+    remaining = [records[name] for name in incident.targets if name in records]
+    if incident.error and any(record.failures for record in remaining):
+        return incident  # still unreadable, if for another reason
+    ignored = {finding_id for record in remaining for finding_id in record.ignored}
+    resolution: Resolution = "cleared"
+    if not remaining or (not incident.error and incident.target not in records):
+        resolution = "removed"
+    elif mended:
+        resolution, incident = "healed", replace(incident, refresh=mended.refresh)
+    elif any(finding.id in ignored for finding in incident.findings):
+        resolution = "ignored"
+    elif incident.reopenings >= DAMPED_AFTER and now - (incident.clear_since or now) < rules.damping:
+        return replace(incident, clear_since=incident.clear_since or now)
+    return replace(incident, resolved_at=now, resolution=resolution)

@@ -1,0 +1,108 @@
+"""A notice in words: where, what, why and the command to run. Its size is bounded whatever the findings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reconciler.incidents import Incident, Notice, Resolution
+from reconciler.logs import redact
+from reconciler.model import Finding, in_order
+from reconciler.report.groups import Group, Step, printable
+from reconciler.units import count
+
+_MOST_LINES = 15
+_MOST_STEPS = 6
+_MOST_DIGEST_LINES = 25
+_LONGEST_LINE = 400
+_LONGEST_COMMAND = 1500
+_ENDINGS: dict[Resolution, str] = {
+    "cleared": "the latest check no longer shows it",
+    "healed": "a refresh corrected the state",
+    "ignored": "its findings are now ignored or in the baseline",
+    "removed": "its target was removed from the configuration, or its state no longer exists",
+}
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def _clean(text: str, limit: int = _LONGEST_LINE) -> str:
+    return clip(printable(redact(text)), limit)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    title: str
+    lines: tuple[str, ...] = ()
+    steps: tuple[Step, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def body(self) -> str:
+        steps = (f"{step.text}:\n    {step.command}" if step.command else f"{step.text}." for step in self.steps)
+        return "\n\n".join(filter(None, ("\n".join(self.lines), "\n".join(steps), "\n".join(self.notes))))
+
+
+def compose(notice: Notice) -> Message:
+    incident = notice.incident
+    refresh = incident.refresh
+    notes = [_clean(f"Refresh {refresh.outcome}: {refresh.reason}", 1200)] if refresh else []
+    if notice.event in ("resolved", "healed"):
+        return Message(title(notice), notes=tuple(notes if incident.resolution == "healed" else ()))
+    if incident.error:
+        hidden = _first([f"- {target}" for target in incident.targets], _MOST_LINES)
+        step = Step("Nothing in these targets is being checked. Find out why", "reconciler doctor")
+        return Message(title(notice), (_clean(incident.error), *hidden), (step,))
+    group = _group(incident)
+    lines = [f"- {finding.severity}: {_sentence(finding)}" for finding in in_order([*group.own, *group.holders])]
+    steps = tuple(map(_bounded, group.steps[:_MOST_STEPS]))
+    return Message(title(notice), _first(lines, _MOST_LINES), steps, (*notes, *map(_clean, group.cures[:2])))
+
+
+def compose_digest(notices: Sequence[Notice]) -> Message:
+    ended = sum(notice.event in ("resolved", "healed") for notice in notices)
+    heading = f"{count(len(notices), 'incident')}: {len(notices) - ended:,} open, {ended:,} resolved"
+    lines = _first([f"- {title(notice)}" for notice in notices], _MOST_DIGEST_LINES)
+    return Message(heading, lines, (Step("See each one, with its commands", "reconciler check --config CONFIG"),))
+
+
+def title(notice: Notice) -> str:
+    incident = notice.incident
+    where = f"{clip(incident.target, 120)}: {clip(incident.root, 160)}"
+    if incident.error:
+        named = incident.target if len(incident.targets) == 1 else count(len(incident.targets), "target")
+        where = f"{clip(named, 120)} cannot be read"
+    if notice.event in ("resolved", "healed"):
+        verb = "Healed" if incident.resolution == "healed" else "Resolved"
+        return _clean(f"{verb}: {where}{_change(incident)}: {_ENDINGS[incident.resolution or 'cleared']}")
+    prefix = {"escalated": "Now ", "reminder": "Still ", "updated": "Still "}.get(notice.event, "")
+    what = ""
+    if not incident.error:
+        group = _group(incident)
+        held = f"; stale in {count(len(group.holders), 'place')}" if group.holders else ""
+        what = f": {group.why}{_change(incident)}{held}"
+    return _clean(f"{prefix}{incident.severity.upper()} {where}{what}")
+
+
+def _group(incident: Incident) -> Group:
+    return Group(incident.root, in_order(incident.findings))
+
+
+def _change(incident: Incident) -> str:
+    swaps = _group(incident).swaps
+    return "".join(f" ({old} -> {new})" if new else f" (was {old})" for old, new in list(swaps.items())[:1])
+
+
+def _sentence(finding: Finding) -> str:
+    return finding.summary + " (suspected)" * (finding.certainty == "suspected")
+
+
+def _first(lines: Sequence[str], most: int) -> tuple[str, ...]:
+    rest = [f"... and {len(lines) - most:,} more"] if len(lines) > most else []
+    return (*map(_clean, lines[:most]), *rest)
+
+
+def _bounded(step: Step) -> Step:
+    if step.command and len(printable(step.command)) > _LONGEST_COMMAND:  # half a command is worse than none
+        return Step(_clean(f"{step.text} (`reconciler check` prints the command)"), None)
+    return Step(_clean(step.text), step.command and _clean(step.command, _LONGEST_COMMAND))

@@ -1,0 +1,50 @@
+"""Prometheus Alertmanager. It keeps no alert across a restart, so every cycle sends the open ones again."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from reconciler.alerts.message import clip, compose
+from reconciler.alerts.sinks import http
+from reconciler.alerts.sinks.base import Sink
+from reconciler.config.sinks import Alertmanager
+from reconciler.incidents import Notice
+from reconciler.model import RANK, Severity
+
+_PATH = "/api/v2/alerts"
+_CLOCK_SKEW = timedelta(seconds=5)
+
+
+class AlertmanagerSink(Sink):
+    role = "forgetful"
+
+    def __init__(self, config: Alertmanager) -> None:
+        self.config = config
+        self.url = config.url.get_secret_value().rstrip("/").removesuffix(_PATH) + _PATH
+
+    def send(self, notice: Notice, timeout: float) -> None:
+        now = datetime.now(UTC)
+        # Labels are an alert's identity, so a rise in severity ends one alert and starts another.
+        told = notice.previous.severity if notice.previous else notice.incident.severity
+        severity = max(told, notice.incident.severity, key=RANK.__getitem__)
+        ends = dict.fromkeys((told, severity), now - _CLOCK_SKEW)
+        if notice.event != "resolved":
+            ends[severity] = now + self.config.expire_after
+        alerts = [self._alert(notice, level, end) for level, end in ends.items()]
+        http.post(self.url, http.encode(alerts), timeout, http.revealed(self.config.headers))
+
+    def _alert(self, notice: Notice, severity: Severity, end: datetime) -> dict[str, Any]:
+        incident, message = notice.incident, compose(notice)
+        labels = {
+            "alertname": "ReconcilerTargetUnreadable" if incident.error else "ReconcilerStaleAddress",
+            "incident": incident.key,
+            "severity": severity,
+            "resource": clip(incident.root, 255),
+        }
+        if not incident.error:  # the targets that one failure hides can change while it lasts
+            labels["target"] = clip(incident.target, 255)
+        return {
+            "labels": self.config.labels | labels,
+            "annotations": {"summary": message.title, "description": message.body},
+            "startsAt": min(incident.opened_at, end).isoformat(),
+            "endsAt": end.isoformat(),
+        }

@@ -1,0 +1,27 @@
+"""Teams, email and whatever else Apprise reaches."""
+
+import re
+
+from reconciler.alerts.message import Message
+from reconciler.alerts.sinks.base import ChatSink, DeliveryError
+from reconciler.config.sinks import Apprise
+from reconciler.errors import ConfigError
+
+# Apprise passes each service's mention syntax through, so a zero-width space has to break it.
+_MENTION = re.compile(r"<(?=[!@#/a-zA-Z])|(?<!\w)@(?=\w)")
+
+
+class AppriseSink(ChatSink):
+    def __init__(self, config: Apprise) -> None:
+        try:
+            import apprise
+        except ImportError:
+            raise ConfigError("the apprise sink needs the `apprise` extra of tfstate-reconciler") from None
+        self._services = apprise.Apprise()
+        if not self._services.add(config.url.get_secret_value()):
+            raise ConfigError(f"sink {config.label}: Apprise does not recognise its url")
+
+    def post(self, message: Message, thread: str | None, timeout: float) -> None:
+        title, body = (_MENTION.sub("\\g<0>\u200b", text) for text in (message.title, message.body or message.title))
+        if not self._services.notify(title=title, body=body, body_format="text"):
+            raise DeliveryError("Apprise could not deliver it", retryable=True)

@@ -1,0 +1,44 @@
+"""What a sink is. It makes one attempt; the dispatcher owns retries."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, Literal
+
+from reconciler.alerts.message import Message, compose, compose_digest
+from reconciler.errors import ReconcilerError
+from reconciler.incidents import Notice
+
+Role = Literal["chat", "pager", "feed", "forgetful"]
+
+
+class DeliveryError(ReconcilerError):
+    """`maybe_heard`: the request left, and no answer came back."""
+
+    def __init__(
+        self, message: str, *, retryable: bool, retry_after: float | None = None, maybe_heard: bool = False
+    ) -> None:
+        super().__init__(message)
+        self.retryable, self.retry_after, self.maybe_heard = retryable, retry_after, maybe_heard
+
+
+class Sink(ABC):
+    role: ClassVar[Role] = "feed"
+
+    @abstractmethod
+    def send(self, notice: Notice, timeout: float) -> str | None:
+        """Returns whatever a follow-up will need, or raises `DeliveryError`."""
+
+
+class ChatSink(Sink):
+    """People read it, so a burst becomes one digest."""
+
+    role = "chat"
+
+    def send(self, notice: Notice, timeout: float) -> str | None:
+        return self.post(compose(notice), notice.previous and notice.previous.receipt, timeout)
+
+    def send_digest(self, notices: Sequence[Notice], timeout: float) -> str | None:
+        return self.post(compose_digest(notices), None, timeout)
+
+    @abstractmethod
+    def post(self, message: Message, thread: str | None, timeout: float) -> str | None: ...

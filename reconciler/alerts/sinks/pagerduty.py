@@ -1,0 +1,52 @@
+"""PagerDuty's Events API v2."""
+
+import re
+from typing import Any
+
+from reconciler.alerts.message import clip, compose
+from reconciler.alerts.sinks import http
+from reconciler.alerts.sinks.base import DeliveryError, Sink
+from reconciler.config.sinks import PagerDuty
+from reconciler.incidents import Notice
+from reconciler.logs import log
+
+_ENQUEUE = {"us": "https://events.pagerduty.com/v2/enqueue", "eu": "https://events.eu.pagerduty.com/v2/enqueue"}
+
+
+class PagerDutySink(Sink):
+    role = "pager"
+
+    def __init__(self, config: PagerDuty) -> None:
+        self.routing_key = config.routing_key.get_secret_value()
+        self.url = config.url.get_secret_value() if config.url else _ENQUEUE[config.region]
+
+    def send(self, notice: Notice, timeout: float) -> None:
+        incident, message = notice.incident, compose(notice)
+        payload: dict[str, Any] = {
+            "summary": message.title,
+            "source": clip(incident.target, 255),
+            "custom_details": {
+                "what": list(message.lines),
+                "run": [f"{step.text}: {step.command}" if step.command else step.text for step in message.steps],
+                "notes": list(message.notes),
+            },
+        }
+        if notice.event == "resolved":
+            self._post(self.url, {"event_action": "resolve", "dedup_key": incident.key}, timeout)
+        elif notice.event != "healed":
+            payload |= {"severity": incident.severity, "component": clip(incident.root, 255)}
+            self._post(self.url, {"event_action": "trigger", "dedup_key": incident.key, "payload": payload}, timeout)
+        if incident.resolution == "healed":
+            self._change_event(payload, timeout)
+
+    def _change_event(self, payload: dict[str, Any], timeout: float) -> None:
+        try:
+            self._post(re.sub(r"(/enqueue)?/?$", "/change/enqueue", self.url, count=1), {"payload": payload}, timeout)
+        except DeliveryError as error:
+            if error.retryable:
+                raise
+            # A ruleset's key takes no change events. That must not fail every later run.
+            log.warning("PagerDuty refused a change event", error=str(error))
+
+    def _post(self, url: str, event: dict[str, Any], timeout: float) -> None:
+        http.post(url, http.encode({"routing_key": self.routing_key, **event}), timeout)

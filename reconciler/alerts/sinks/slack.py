@@ -1,0 +1,78 @@
+"""Slack, through an incoming webhook or a bot token."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from reconciler.alerts.message import Message
+from reconciler.alerts.sinks import http
+from reconciler.alerts.sinks.base import ChatSink, DeliveryError
+from reconciler.config.sinks import Slack
+
+_POST_MESSAGE = "https://slack.com/api/chat.postMessage"
+_SECTION_LIMIT = 2900  # Slack's is 3,000, and markup takes a few
+_PASSING_ERRORS = ("ratelimited", "rate_limited", "internal_error", "service_unavailable", "request_timeout")
+
+
+class SlackSink(ChatSink):
+    def __init__(self, config: Slack) -> None:
+        self.config = config
+        self.url = config.url.get_secret_value() if config.url else _POST_MESSAGE
+
+    def post(self, message: Message, thread: str | None, timeout: float) -> str | None:
+        payload = {
+            "text": _fit(message.title),
+            "blocks": list(_blocks(message)),
+            "unfurl_links": False,
+            "parse": "none",
+        }
+        if self.config.token is None:
+            http.post(self.url, http.encode(payload), timeout)
+            return None
+        payload |= {"channel": self.config.channel} | ({"thread_ts": thread} if thread else {})
+        headers = {"Authorization": f"Bearer {self.config.token.get_secret_value()}"}
+        try:
+            answer = dict(http.post(self.url, http.encode(payload), timeout, headers).json())
+        except (TypeError, ValueError):
+            raise DeliveryError("the answer is not Slack's", retryable=True) from None
+        if not answer.get("ok"):  # chat.postMessage fails with HTTP 200
+            code = re.sub(r"[^a-z_]", "", str(answer.get("error")))[:40]
+            raise DeliveryError(f"Slack said {code}", retryable=code in _PASSING_ERRORS)
+        return thread or str(answer.get("ts") or "") or None
+
+
+def _escape(text: str) -> str:
+    # Slack has no escape for backticks; a zero-width space keeps them from closing a code block.
+    return html.escape(text, quote=False).replace("``", "`\u200b`\u200b")
+
+
+def _fit(text: str) -> str:
+    escaped = _escape(text)
+    return escaped if len(escaped) <= _SECTION_LIMIT else re.sub(r"&\w*$", "", escaped[:_SECTION_LIMIT]) + "..."
+
+
+def _section(markup: str) -> dict[str, Any]:
+    # Without `verbatim`, Slack turns @channel and host names into mentions and links.
+    return {"type": "section", "text": {"type": "mrkdwn", "text": markup, "verbatim": True}}
+
+
+def _packed(lines: Sequence[str]) -> Iterator[str]:
+    chunk = ""
+    for line in map(_fit, lines):
+        if chunk and len(chunk) + len(line) >= _SECTION_LIMIT:
+            yield chunk
+            chunk = ""
+        chunk = f"{chunk}\n{line}" if chunk else line
+    if chunk:
+        yield chunk
+
+
+def _blocks(message: Message) -> Iterator[dict[str, Any]]:
+    yield _section(f"*{_fit(message.title)}*")
+    yield from map(_section, _packed(message.lines))
+    for step in message.steps:
+        yield _section(_fit(step.text) + (":" if step.command else "."))
+        if step.command and len(_escape(step.command)) <= _SECTION_LIMIT:
+            yield _section(f"```\n{_escape(step.command)}\n```")
+    yield from map(_section, _packed(message.notes))

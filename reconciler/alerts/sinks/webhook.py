@@ -1,0 +1,57 @@
+"""A JSON webhook, signed when it has a secret."""
+
+import hashlib
+import hmac
+import time
+from typing import Any
+
+from reconciler.alerts.message import clip, compose
+from reconciler.alerts.sinks import http
+from reconciler.alerts.sinks.base import Sink
+from reconciler.config.sinks import Webhook
+from reconciler.incidents import Notice
+from reconciler.model import in_order
+from reconciler.report.data import finding_data
+
+_MOST_FINDINGS = 100
+_LONGEST_FIELD = 2000
+
+
+class WebhookSink(Sink):
+    def __init__(self, config: Webhook) -> None:
+        self.config = config
+
+    def send(self, notice: Notice, timeout: float) -> None:
+        body, headers = http.encode(notice_data(notice)), http.revealed(self.config.headers)
+        if self.config.secret:
+            timestamp = str(int(time.time()))
+            key = self.config.secret.get_secret_value().encode()
+            signature = hmac.new(key, f"{timestamp}.".encode() + body, hashlib.sha256).hexdigest()
+            headers |= {"X-Reconciler-Timestamp": timestamp, "X-Reconciler-Signature": f"sha256={signature}"}
+        http.post(self.config.url.get_secret_value(), body, timeout, headers)
+
+
+def notice_data(notice: Notice) -> dict[str, Any]:
+    incident, message = notice.incident, compose(notice)
+    findings = map(finding_data, in_order(incident.findings)[:_MOST_FINDINGS])
+    return {
+        "schema_version": 1,
+        "event": notice.event,
+        "key": incident.key,
+        "target": incident.target,
+        "targets": list(incident.targets[:_MOST_FINDINGS]),
+        "root": incident.root,
+        "severity": incident.severity,
+        "title": message.title,
+        "text": message.body,
+        "opened_at": incident.opened_at.isoformat(),
+        "resolved_at": incident.resolved_at and incident.resolved_at.isoformat(),
+        "resolution": incident.resolution,
+        "error": incident.error,
+        "refresh": incident.refresh and {"outcome": incident.refresh.outcome, "reason": incident.refresh.reason},
+        "finding_count": len(incident.findings),
+        "findings": [
+            {key: clip(value, _LONGEST_FIELD) if isinstance(value, str) else value for key, value in finding.items()}
+            for finding in findings
+        ],
+    }

@@ -1,0 +1,79 @@
+"""The building blocks of the configuration's sections."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, WithJsonSchema
+
+from reconciler import model
+from reconciler.addresses import REGION
+from reconciler.aws.access import Access
+from reconciler.units import parse_duration, parse_size
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, validate_default=True)
+
+
+def lowered(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+def listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def resolve(base: Path, path: str) -> str:
+    return str(base / Path(path).expanduser())
+
+
+def _stripped(value: Any) -> Any:
+    """A secret read from a file usually ends in a newline."""
+    if isinstance(value, str) and not (value := value.strip()):
+        raise ValueError("is empty")
+    return value
+
+
+def _http(url: SecretStr) -> SecretStr:
+    try:
+        parts = urlsplit(url.get_secret_value())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ValueError("expected an http:// or https:// URL")
+    return url
+
+
+def _positive(duration: timedelta) -> timedelta:
+    if not duration:
+        raise ValueError("must be longer than zero")
+    return duration
+
+
+Text = Annotated[str, Field(min_length=1)]
+Globs = Annotated[
+    tuple[str, ...], BeforeValidator(listed), WithJsonSchema({"type": ["array", "string"], "items": {"type": "string"}})
+]
+Severity = Annotated[model.Severity, BeforeValidator(lowered)]
+Secret = Annotated[SecretStr, BeforeValidator(_stripped)]
+SecretUrl = Annotated[Secret, AfterValidator(_http)]
+Duration = Annotated[
+    timedelta, BeforeValidator(parse_duration), WithJsonSchema({"type": ["string", "integer"], "examples": ["5m"]})
+]
+Interval = Annotated[Duration, AfterValidator(_positive)]
+Size = Annotated[int, BeforeValidator(parse_size), WithJsonSchema({"type": ["string", "integer"]})]
+
+
+class Aws(Section):
+    region: Annotated[str, Field(pattern=f"^{REGION}$")] | None = None
+    """Used only where the state names no region."""
+    profile: Text | None = None
+    role_arn: Annotated[str, Field(pattern=r"^arn:[^:]+:iam::[^:]+:role/.+")] | None = None
+    """A role to assume. {account} and {partition} are filled from each resource's ARN."""
+    external_id: Text | None = None
+
+    def access(self) -> Access:
+        return Access(self.region, self.profile, self.role_arn, self.external_id)

@@ -1,0 +1,125 @@
+"""Read the configuration file. No error quotes a value, since any value may be a secret."""
+
+import difflib
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from reconciler.config.schema import Config
+from reconciler.errors import ConfigError
+from reconciler.logs import keep_secret
+
+_MAX_BYTES = 4 * 2**20
+_MAX_VALUES = 200_000  # YAML aliases can multiply a small file
+_MOST_PROBLEMS = 5
+_VARIABLE = re.compile(r"\$(\$?)\{(\w+)(?::-([^}]*))?\}")
+_SINK_TYPES = ("slack", "pagerduty", "webhook", "alertmanager", "sns", "apprise")
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    raise ConfigError(f"line {key.start_mark.line + 1}: the key {key.value} appears twice")
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+# Scalars stay text for the schema to convert: YAML reads 19:00 as 1140, an id such as 012 as ten, and `no` as false.
+for _tag in ("int", "float", "bool"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_scalar)
+
+
+def load_config(path: Path) -> Config:
+    try:
+        return validate(_read(path), path.absolute())
+    except RecursionError:
+        raise ConfigError(f"{path}: nested too deeply") from None
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from None
+
+
+def validate(document: Any, path: Path | None = None) -> Config:
+    if not isinstance(document, dict):
+        raise ConfigError("expected a YAML map with a `targets` list")
+    try:
+        config = Config.model_validate(_Expander().expand(document, ()), context={"path": path})
+    except ValidationError as error:
+        problems = sorted(error.errors(include_input=False), key=lambda problem: problem["type"] != "extra_forbidden")
+        # A list whose only item is wrong is also reported as too short.
+        problems = [problem for problem in problems if problem["type"] != "too_short"] or problems
+        raise ConfigError("; ".join(map(_explain, problems[:_MOST_PROBLEMS]))) from None
+    keep_secret(config.secrets())
+    return config
+
+
+def _read(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MAX_BYTES + 1)
+        if len(data) > _MAX_BYTES:
+            raise ConfigError("larger than 4 MiB, which no configuration is")
+        return yaml.load(data, _Loader)
+    except OSError as error:
+        raise ConfigError(f"cannot be read: {(error.strerror or 'input error').lower()}") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = re.sub(r"'[^']{3,}'", "...", error.problem or "")
+        raise ConfigError(f"not valid YAML at line {line}: {problem}") from None
+    except yaml.YAMLError:
+        raise ConfigError("not YAML text in UTF-8 or UTF-16") from None
+    except ValueError:
+        raise ConfigError("holds a date that does not exist") from None
+
+
+class _Expander:
+    """Fills ${VAR} after parsing, so that a variable's value can never become YAML. A key set to null is left out."""
+
+    def __init__(self) -> None:
+        self._values = 0
+
+    def expand(self, value: Any, where: tuple[Any, ...]) -> Any:
+        self._values += 1
+        if self._values > _MAX_VALUES:
+            raise ConfigError("its aliases expand to too many values")
+        if isinstance(value, dict):
+            return {key: self.expand(item, (*where, key)) for key, item in value.items() if item is not None}
+        if isinstance(value, list):
+            return [self.expand(item, (*where, index)) for index, item in enumerate(value)]
+        return _VARIABLE.sub(lambda match: _variable(match, where), value) if isinstance(value, str) else value
+
+
+def _variable(match: re.Match[str], where: tuple[Any, ...]) -> str:
+    escaped, name, default = match.groups()
+    if escaped:
+        return match[0][1:]
+    value = os.environ.get(name) or default
+    if value is None:
+        raise ConfigError(f"{_spell(where)}: the environment variable {name} is not set")
+    return value
+
+
+def _spell(where: Sequence[Any]) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in where).lstrip(".")
+
+
+def _explain(problem: ErrorDetails) -> str:
+    where = [part for part in problem["loc"] if part not in _SINK_TYPES]
+    if problem["type"] == "extra_forbidden":
+        schema = Config.model_json_schema()
+        keys = {key for section in (schema, *schema["$defs"].values()) for key in section.get("properties", ())}
+        wrong = str(problem["loc"][-1])
+        close = difflib.get_close_matches(wrong.lower(), sorted(keys - {wrong}), n=1, cutoff=0.75)
+        return f"unknown key {_spell([*where[:-1], wrong])}" + (f" (did you mean {close[0]}?)" if close else "")
+    if problem["type"].startswith("union_tag"):
+        return f"{_spell(where)}.type: expected one of {', '.join(_SINK_TYPES)}"
+    message = problem["msg"].removeprefix("Value error, ").replace("Field required", "is required")
+    return f"{_spell(where)}: {message}" if where else message

@@ -1,0 +1,81 @@
+"""A target's `refresh` section."""
+
+import shlex
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, WithJsonSchema
+
+from reconciler.config.fields import Duration, Globs, Interval, Section, Severity, Text, listed, resolve
+
+# These record a file on the machine that applied, so they vanish in every fresh checkout.
+_LOCAL_FILES = ("local_file", "local_sensitive_file", "archive_file", "template_dir")
+
+
+def _words(value: Any) -> Any:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _settings(value: Any) -> Any:
+    if isinstance(value, dict):
+        return [f"{key}={str(item).lower() if isinstance(item, bool) else item}" for key, item in value.items()]
+    return listed(value)
+
+
+class Refresh(Section):
+    workdir: Text
+    """A checkout of the configuration that was applied."""
+    binary: Text = "terraform"
+    """terraform, tofu, terragrunt or a path. {terraform_version} is filled from the state."""
+    workspace: Text | None = None
+    """By default, the workspace that the state's location names."""
+    var_files: Globs = ()
+    backend_config: Annotated[
+        tuple[str, ...], BeforeValidator(_settings), WithJsonSchema({"type": ["array", "object", "string"]})
+    ] = Field((), repr=False)
+    """For `init -backend-config`: a map, or a list of files and key=value pairs."""
+    min_severity: Severity = "warning"
+    veto: Annotated[tuple[str, ...], BeforeValidator(_words), WithJsonSchema({"type": ["array", "string"]})] = ()
+    """A command, run without a shell. Any exit code but 0 defers the refresh."""
+    cooldown: Duration = timedelta(minutes=10)
+    timeout: Interval = timedelta(minutes=10)
+    """For each command."""
+    max_changes: int = Field(20, ge=0)
+    """How many resources a refresh may change."""
+    allow_removed: Globs = _LOCAL_FILES
+    """Resource types that may leave the state."""
+    allow_outputs: Globs = ()
+    """Outputs that may change for no known reason, such as timestamps."""
+    allow_version_mismatch: bool = False
+    """Let another product or minor version than wrote the state refresh it."""
+    allow_unjudged_refresh: bool = False
+    """On Terraform 1.8 and 1.9, write an output-only change with `terraform refresh`."""
+    keep_backups: int = Field(10, ge=1)
+
+    @property
+    def command_name(self) -> str:
+        """What a person would type."""
+        return next((name for name in ("terragrunt", "tofu") if name in Path(self.binary).name), "terraform")
+
+    def for_match(self, base: Path, fill: Callable[[str], str], workspace: str | None) -> Self:
+        """These settings for one state, with templates filled and paths absolute."""
+        workdir = Path(resolve(base, fill(self.workdir))).resolve()
+
+        def file(template: str) -> str:
+            # Terraform's own habit is to name such files from the working directory.
+            beside_config = resolve(base, fill(template))
+            return beside_config if Path(beside_config).exists() else fill(template)
+
+        binary = fill(self.binary)
+        return self.model_copy(
+            update={
+                "workdir": str(workdir),
+                "binary": resolve(base, binary) if "/" in binary else binary,
+                "workspace": (self.workspace and fill(self.workspace)) or workspace,
+                "var_files": tuple(map(file, self.var_files)),
+                "backend_config": tuple(fill(item) if "=" in item else file(item) for item in self.backend_config),
+                "veto": tuple(map(fill, self.veto)),
+            }
+        )

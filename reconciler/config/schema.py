@@ -1,0 +1,131 @@
+"""The top level of the configuration."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BaseModel, Field, PrivateAttr, SecretStr, ValidationInfo, model_validator
+
+from reconciler.aws.access import DEFAULT_EC2_RATE
+from reconciler.checks.options import CheckOptions
+from reconciler.checks.types import TRAFFIC_TYPES
+from reconciler.config.fields import Aws, Duration, Globs, Interval, Secret, Section, Severity, Size, Text, resolve
+from reconciler.config.quieting import IgnoreRule, QuietWindow
+from reconciler.config.refresh import Refresh
+from reconciler.config.sinks import AnySink
+from reconciler.model import digest
+from reconciler.state.sources.base import DEFAULT_MAX_BYTES
+
+
+class TargetSection(Section):
+    name: Text | None = None
+    """By default, the state's location."""
+    state: Text
+    """A file, a working directory, a glob or a URL."""
+    aws: Aws = Aws()
+    refresh: Refresh | None = None
+    """Without it the target is only alerted on."""
+
+
+class Checks(Section):
+    traffic_types: Globs = TRAFFIC_TYPES
+    """Resource types whose stale address is critical. Replaces the built-in list."""
+    extra_traffic_types: Globs = ()
+    """Added to that list."""
+    compare_tags: bool = False
+    ignore_tags: Globs = ()
+
+    def options(self) -> CheckOptions:
+        return CheckOptions((*self.traffic_types, *self.extra_traffic_types), self.compare_tags, self.ignore_tags)
+
+
+class Alerts(Section):
+    repeat: Interval | None = None
+    """Remind this often while an incident stays open. By default, never."""
+    max_wait: Duration = timedelta(minutes=30)
+    """How long a new finding waits for a locked state or an instance that is changing state."""
+    damping: Duration = timedelta(minutes=30)
+    """How long an incident that keeps reopening must stay clear before it resolves."""
+    digest_after: int = Field(5, ge=1)
+    """More messages than this at once become one digest in chat."""
+    unreadable_severity: Severity = "warning"
+
+
+class Config(Section):
+    targets: tuple[TargetSection, ...] = Field(min_length=1)
+    sinks: tuple[AnySink, ...] = ()
+    store: Secret | None = None
+    """sqlite:///PATH or postgresql://... By default, a SQLite file in `data_dir`."""
+    data_dir: Text | None = None
+    """For state backups and Terraform's working files. By default, $XDG_STATE_HOME/reconciler."""
+    retention: Interval = timedelta(days=90)
+    """How long the store keeps what has ended."""
+    confirm_after: Duration = timedelta(seconds=15)
+    """Read again after this long before acting on a new finding. 0s turns off every settling delay."""
+    checks: Checks = Checks()
+    alerts: Alerts = Alerts()
+    ignore: tuple[IgnoreRule, ...] = ()
+    quiet: tuple[QuietWindow, ...] = ()
+    max_state_size: Size = DEFAULT_MAX_BYTES
+    ec2_calls_per_second: float = Field(DEFAULT_EC2_RATE, gt=0)
+    """For each account and region."""
+    parallel_refreshes: int = Field(2, ge=1, le=32)
+
+    _path: Path = PrivateAttr(default_factory=lambda: Path.cwd() / "environment")
+
+    @model_validator(mode="after")
+    def _distinct(self, info: ValidationInfo) -> Self:
+        self._path = (info.context or {}).get("path") or self._path
+        names = Counter(target.name or target.state for target in self.targets)
+        if twice := [name for name, uses in names.items() if uses > 1 and "{" not in name]:
+            raise ValueError(f"two targets are named {twice[0]}")
+        if twice := [label for label, uses in Counter(sink.label for sink in self.sinks).items() if uses > 1]:
+            raise ValueError(f"two sinks would both be called {twice[0]}; give each its own `name`")
+        if any(target.state == "-" for target in self.targets):
+            raise ValueError("a target cannot read its state from stdin")
+        return self
+
+    @property
+    def base(self) -> Path:
+        """Where relative paths start."""
+        return self._path.parent
+
+    @property
+    def data_path(self) -> Path:
+        default = f"{os.environ.get('XDG_STATE_HOME') or '~/.local/state'}/reconciler"
+        return Path(resolve(self.base, self.data_dir or default))
+
+    @property
+    def store_url(self) -> str:
+        if self.store is None:
+            # One for each configuration: a store closes the incidents of targets that it no longer sees.
+            return f"sqlite:///{self.data_path / f'{self._path.stem}-{digest(str(self._path))[:8]}.db'}"
+        url = self.store.get_secret_value()
+        path = url.removeprefix("sqlite:///")
+        return f"sqlite:///{resolve(self.base, path)}" if path != url else url
+
+    def secrets(self) -> set[str]:
+        """Every sink, store and HTTP secret, and the parts of a URL that could be quoted without the rest."""
+        found = {value for value in _secret_values(self) if not value.startswith("sqlite:")}
+        for url in [value for value in found if "://" in value]:
+            try:
+                parts = urlsplit(url)
+            except ValueError:
+                continue
+            found.update(filter(None, (parts.password, unquote(parts.password or ""))))
+            found.update(part for part in (*parts.path.split("/"), *parts.query.split("&")) if len(part) >= 20)
+        return found
+
+
+def _secret_values(value: Any) -> Iterator[str]:
+    if isinstance(value, SecretStr):
+        yield value.get_secret_value()
+    elif isinstance(value, BaseModel | dict):
+        yield from _secret_values(tuple(dict(value).values()))
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _secret_values(item)

@@ -1,0 +1,56 @@
+"""What is remembered of a target from one cycle to the next. It holds findings, never state contents."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from reconciler.model import Finding, Outcome, RefreshResult, Severity
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What one of Terraform's own plans said of a suspected finding."""
+
+    stale: bool | None  # None: the plan could not tell
+    successor: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settled:
+    stamp: str = ""  # the lineage and serial that the verdicts are for
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    # Replacement risks that no plan has dismissed. A refresh erases the sign of them, not the risk.
+    risks: tuple[Finding, ...] = ()
+    # Editing the configuration can end a risk without a new serial.
+    checkout: str = ""
+    at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TargetRecord:
+    name: str
+    entry: str = ""
+    checked_at: datetime | None = None
+    succeeded_at: datetime | None = None
+    error: str | None = None
+    error_subject: str | None = None
+    failures: int = 0  # cycles in a row
+    watched: int = 0
+    # As of the last successful check: those acted on, those still settling (since when), and those ignored.
+    findings: tuple[Finding, ...] = ()
+    waiting: dict[str, datetime] = field(default_factory=dict)
+    ignored: tuple[str, ...] = ()
+    baseline: dict[str, tuple[str | None, Severity]] = field(default_factory=dict)  # the value and severity accepted
+    settled: Settled = Settled()
+    refresh: RefreshResult | None = None
+    refreshed_at: datetime | None = None
+    futile_refreshes: dict[str, int] = field(default_factory=dict)  # by the finding that outlived them
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RefreshEntry:
+    target: str
+    at: datetime
+    outcome: Outcome
+    reason: str
+    changed: tuple[str, ...] = ()  # addresses only
+    backup: str | None = None
