@@ -1,0 +1,60 @@
+"""Plays the incidents, then runs the real checks and alert rules on the states that they leave."""
+
+import tempfile
+from collections.abc import Callable
+from contextlib import chdir
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from reconciler.alerts.due import Audience, due
+from reconciler.alerts.lifecycle import Rules, advance
+from reconciler.alerts.message import title
+from reconciler.demo.incidents import play
+from reconciler.demo.sandbox import sandbox
+from reconciler.errors import ReconcilerError
+from reconciler.model import TargetReport
+from reconciler.records import TargetRecord
+from reconciler.targets import find_targets
+from reconciler.wiring import Wiring
+
+# Each with the threshold that it has by default.
+_SINKS = {"PagerDuty": Audience("pager", "critical"), "Slack": Audience("chat", "warning")}
+
+
+class Alert(NamedTuple):
+    sinks: list[str]
+    title: str
+
+
+class Stop(NamedTuple):
+    story: str
+    report: TargetReport
+    alerts: list[Alert]
+
+
+def take_tour(progress: Callable[[str], object] = lambda _: None) -> list[Stop]:
+    progress("Starting a simulated AWS account")
+    # Relative paths keep the temporary folder out of the advice.
+    with sandbox() as url, tempfile.TemporaryDirectory(prefix="reconciler-demo-") as folder, chdir(folder):
+        stops = []
+        wiring = Wiring()
+        for incident in play(url, Path()):
+            progress(f"Checking {incident.name}")
+            (report,) = wiring.inspector().reports(find_targets(wiring.entries([incident.name])))
+            if report.error is not None:
+                raise ReconcilerError(report.error)
+            report.name = incident.name
+            stops.append(Stop(incident.story, report, _alerts(report)))
+        return stops
+
+
+def _alerts(report: TargetReport) -> list[Alert]:
+    now = datetime.now(UTC)
+    record = TargetRecord(name=report.name, findings=tuple(report.findings))
+    sinks: dict[str, list[str]] = {}
+    for incident in advance({}, {report.name: record}, {}, Rules(), now):
+        for sink, audience in _SINKS.items():
+            if notice := due(incident, [], audience, now):
+                sinks.setdefault(title(notice), []).append(sink)
+    return [Alert(names, text) for text, names in sinks.items()]
