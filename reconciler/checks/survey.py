@@ -12,7 +12,7 @@ from reconciler.checks.types import HOSTS, PUBLIC_ATTRIBUTES, WATCHED
 from reconciler.live import Attributes, RegionView
 from reconciler.model import Cause
 from reconciler.state.model import Resource
-from reconciler.state.places import Place
+from reconciler.state.places import NEIGHBOURS, Place
 from reconciler.state.values import members
 
 _STOPPED = ("stopping", "stopped")
@@ -88,7 +88,9 @@ class Survey:
 
     def is_certainly_gone(self, sighting: Sighting) -> bool:
         """With nothing in the state to name the account or region, absence may mean we looked in the wrong one."""
-        place = sighting.place
+        resource, place, view = sighting.resource, sighting.place, sighting.eips.view
+        if view and any(resource.text(name) in view.objects for name in NEIGHBOURS):
+            return True  # what it was attached to is here, so this is the right place
         named = place.account and place.region and not place.guessed
         return bool(named or sighting.unsettled is None or (place in self._proven and not place.guessed))
 

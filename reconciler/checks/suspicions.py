@@ -8,9 +8,10 @@ from reconciler.checks.survey import Sighting, Survey
 from reconciler.checks.types import DNS_TYPES, HOSTS
 from reconciler.model import Advice, Finding
 from reconciler.state.index import Reference
-from reconciler.state.model import Output, Resource
+from reconciler.state.model import Output, Resource, block_of
 
 _RECORD_VALUES = ("records", "value", "content", "rrdatas", "addresses", "data", "target", "answer", "answers", "rdata")
+_STRAY = "a record built from an instance points at it, yet it belongs to nothing the record depends on"
 
 
 class Suspicions:
@@ -24,19 +25,24 @@ class Suspicions:
 
     def __iter__(self) -> Iterator[Finding]:
         for ip, references in self.survey.subject.references.items():
-            if not self._is_accounted_for(ip) and (reason := self._reason(references)):
+            if ip in self.survey.retired:
+                continue
+            if self._has_owner(ip):
+                # The address is right for its owner, but not for a record built from some other instance.
+                for reference in filter(self._is_stray_record, references):
+                    yield from self._suspect([reference], _STRAY)
+            elif reason := self._reason(references):
                 yield from self._suspect(references, reason)
         yield from self._blank_outputs()
 
-    def _is_accounted_for(self, ip: str) -> bool:
-        survey = self.survey
-        return ip in survey.retired or ip in survey.holders or ip in self.owned_elsewhere or bool(survey.live_eip(ip))
+    def _has_owner(self, ip: str) -> bool:
+        return ip in self.survey.holders or ip in self.owned_elsewhere or bool(self.survey.live_eip(ip))
 
     def _reason(self, references: list[Reference]) -> str | None:
         if any(reference.token.is_hostname for reference in references):
             return "it belongs to an EC2 host name that nothing here owns"
         if any(map(self._is_stray_record, references)):
-            return "a record built from an instance points at it, yet it belongs to nothing the record depends on"
+            return _STRAY
         return None
 
     def _is_stray_record(self, reference: Reference) -> bool:
@@ -55,14 +61,23 @@ class Suspicions:
                 for ip, resources in owners.items():
                     for resource in resources:
                         self.addresses_of.setdefault(resource.block, set()).add(ip)
-            for link in self.survey.subject.links.eips:
-                self.addresses_of.setdefault(link.resource, set()).add(link.public_ip)
+            for block, ip in self._elastic_ips():
+                self.addresses_of.setdefault(block, set()).add(ip)
             for ip, references in self.survey.subject.references.items():
                 for holder, _, _ in references:
                     if isinstance(holder, Resource):
                         for key in (holder.block, holder.address):
                             self.addresses_of.setdefault(key, set()).add(ip)
         return self.addresses_of
+
+    def _elastic_ips(self) -> Iterator[tuple[str, str]]:
+        """By the block that attaches each and by its instance, which records none on a second interface."""
+        subject, views = self.survey.subject, (self.survey.views or {}).values()
+        attached = [(eip["instance"], ip) for view in views for ip, eip in view.eips.items()]
+        for link in subject.links.eips:
+            yield block_of(link.resource), link.public_ip
+            attached.append((link.instance, link.public_ip))
+        yield from ((subject.by_id[host].block, ip) for host, ip in attached if host in subject.by_id)
 
     def _hosts_behind(self, holder: Resource | Output) -> list[str]:
         return [] if isinstance(holder, Output) else sorted(holder.dependencies & self.hosts.keys())

@@ -11,7 +11,7 @@ def resources(document: dict[str, Any]) -> Iterator[Resource]:
     for block in document.get("resources") or []:
         for instance in block["instances"]:
             attributes = instance.get("attributes") or expand(instance.get("attributes_flat") or {})
-            dependencies = instance.get("dependencies") or instance.get("depends_on") or []
+            dependencies = instance.get("dependencies") or _early_dependencies(block, instance)
             paths = instance.get("sensitive_attributes") or []
             yield Resource(
                 address=spell(
@@ -26,3 +26,9 @@ def resources(document: dict[str, Any]) -> Iterator[Resource]:
                 schema_version=instance.get("schema_version", 0),
                 sensitive=frozenset(str(path[0]["value"]) for path in paths if isinstance(path, list) and path),
             )
+
+
+def _early_dependencies(block: dict[str, Any], instance: dict[str, Any]) -> list[str]:
+    """Early 0.12 releases wrote `depends_on`, whose names start at the resource's own module."""
+    prefix = f"{block['module']}." if block.get("module") else ""
+    return [prefix + name for name in instance.get("depends_on") or []]

@@ -12,7 +12,7 @@ from reconciler.state.values import members
 _ARN = re.compile(rf"arn:aws[a-z-]*:([a-z0-9-]+):({REGION})?:(\d{{12}})?:")
 _ZONE = re.compile(REGION)
 _HOST = re.compile(rf"\.(?:({REGION})\.compute\.|compute-1\.|ec2\.internal)")
-_NEIGHBOURS = (
+NEIGHBOURS = (
     "instance",
     "instance_id",
     "spot_instance_id",
@@ -47,7 +47,7 @@ def locate(state: State, resources: Iterable[Resource]) -> dict[Resource, Place]
     for resource in incomplete:
         near = [
             places[resource],
-            *(by_id[id_] for name in _NEIGHBOURS if (id_ := resource.text(name)) in by_id and id_),
+            *(by_id[id_] for name in NEIGHBOURS if (id_ := resource.text(name)) in by_id and id_),
         ]
         account = next((place.account for place in near if place.account), "")
         region = next((place.region for place in near if place.region), "")
