@@ -4,6 +4,7 @@ import os
 import socket
 
 import pytest
+from botocore.loaders import create_loader
 
 from tests.support.receiver import Receiver
 from tests.support.replay import Replay
@@ -15,6 +16,15 @@ def closed_url():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def service_models_read_once():
+    """Each in-process command would otherwise spend most of its time parsing EC2's model again."""
+    shared = create_loader()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("reconciler.aws.clients.create_loader", lambda: shared)
+        yield
 
 
 @pytest.fixture(autouse=True)

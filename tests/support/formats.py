@@ -5,7 +5,7 @@ import json
 import re
 import zlib
 
-# Older formats key a set's members by hash, and a list's by position.
+# Older formats key a set's members by hash, and a list's by position. Both are read in the order of their keys.
 SETS = {"private_ips", "records", "secondary_private_ips", "security_groups", "vpc_security_group_ids", "attachment"}
 MAPS = {"tags", "tags_all", "triggers"}
 
@@ -15,7 +15,8 @@ def flatten(attributes, prefix=""):
     for name, value in attributes.items():
         key = f"{prefix}{name}"
         if isinstance(value, list):
-            members = {zlib.crc32(repr(v).encode()) if name in SETS else i: v for i, v in enumerate(value)}
+            keys = sorted(zlib.crc32(repr(item).encode()) for item in value) if name in SETS else range(len(value))
+            members = dict(zip(keys, value, strict=True))
             flat |= {f"{key}.#": str(len(value))} | flatten(members, f"{key}.")
         elif isinstance(value, dict):
             flat |= ({f"{key}.%": str(len(value))} if name in MAPS else {}) | flatten(value, f"{key}.")
