@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 
 REGION = r"[a-z]{2,4}(?:-[a-z]+){1,2}-\d{1,2}"
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
-_DOMAIN = rf"compute-1\.(?:amazonaws\.com|internal)|ec2\.internal|{REGION}\.compute\.(?:amazonaws\.(?:com\.cn|com|eu)|internal)"
+_DOMAIN = (
+    r"compute-1\.(?:amazonaws\.com|internal)|ec2\.internal"
+    rf"|{REGION}\.compute\.(?:amazonaws\.(?:com\.cn|com|eu)|internal)"
+)
 # In encoded JSON and in URLs, the character before an address can be the tail of an escape.
 _START = r"(?:(?<![0-9a-z])|(?<=\\[nrt])|(?<=\\u00[0-9a-f]{2})|(?<=%[0-9a-f]{2}))"
 _FLAGS = re.ASCII | re.IGNORECASE

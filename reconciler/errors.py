@@ -25,6 +25,10 @@ class AwsError(ReconcilerError):
     """AWS could not be read, so nothing is known to be present or absent."""
 
 
+class StoreError(ReconcilerError):
+    """Our own database cannot be used."""
+
+
 def describe(error: Exception) -> str:
     """Only the type of an unforeseen exception is shown: its message may quote state contents."""
     return str(error) if isinstance(error, ReconcilerError) else f"internal error ({type(error).__name__})"

@@ -60,6 +60,7 @@ class Notice:
     event: Event
     incident: Incident
     previous: Delivery | None = None  # the sink's last word on this incident, while it believes it open
+    maybe_heard: bool = False  # an earlier attempt got no answer
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

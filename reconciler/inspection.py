@@ -1,19 +1,22 @@
 """The first half of a cycle, which writes nothing: read the states, read EC2, check."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import TYPE_CHECKING
 
-from reconciler.checks.holdings import Holding
 from reconciler.checks.links import LinkIndex
+from reconciler.checks.options import CheckOptions
 from reconciler.checks.run import check
 from reconciler.checks.survey import Survey
+from reconciler.clock import Clock, utc_now
 from reconciler.errors import ReconcilerError, describe
 from reconciler.loading import Loaded, Loader
 from reconciler.logs import log, origin
-from reconciler.model import Finding, TargetReport
+from reconciler.model import Finding, Holding, TargetReport, reaches
+from reconciler.records import Memory, Settled, TargetRecord, Tenure
 from reconciler.targets import Discovery, Target
 
 if TYPE_CHECKING:
@@ -24,20 +27,41 @@ _PARALLEL_LOADS = 8
 
 @dataclass(slots=True)
 class Inspection:
-    """One target, as it was just read. With an `error`, nothing else here means anything."""
+    """One target, as it was just read. With an `error`, what follows it means nothing."""
 
     target: Target
+    record: TargetRecord
+    history: Sequence[Tenure]
+    at: datetime
     error: ReconcilerError | None = None
     loaded: Loaded | None = None
     past: list[Holding] = field(default_factory=list)
     survey: Survey | None = None
+    owned: Container[str] = ()
     findings: list[Finding] = field(default_factory=list)
+    ignored: list[Finding] = field(default_factory=list)
+
+    @property
+    def surveyed(self) -> Survey:
+        assert self.survey is not None
+        return self.survey
+
+    @property
+    def stamp(self) -> str:
+        state = self.surveyed.subject.state
+        return f"{state.lineage}/{state.serial}"
+
+    def check(self) -> None:
+        """Pure, so it can run again whenever `record` has learnt something."""
+        self.findings, self.ignored = check(self.surveyed, self._options(), self.owned)
 
     def report(self) -> TargetReport:
-        if self.error or self.survey is None:
+        if self.error:
             return TargetReport(self.target.name, error=str(self.error))
-        watched, offline = len(self.survey.sightings), self.survey.views is None
-        return TargetReport(self.target.name, self.findings, watched=watched, offline=offline)
+        watched, offline = len(self.surveyed.sightings), self.surveyed.views is None
+        return TargetReport(
+            self.target.name, self.findings, watched=watched, offline=offline, ignored=len(self.ignored)
+        )
 
     @contextmanager
     def containing_failure(self) -> Iterator[None]:
@@ -50,22 +74,44 @@ class Inspection:
             subject = error.subject if isinstance(error, ReconcilerError) else None
             self.error = ReconcilerError(f"{self.target.source.location}: {describe(error)}", subject=subject)
 
+    def _options(self) -> CheckOptions:
+        options = self.target.options
+        if self.target.refresh is None and self.surveyed.subject.state.from_opentofu:
+            options = replace(options, commands=replace(options.commands, binary="tofu"))
+        settled = self.record.settled if self.target.refresh else Settled()
+        # A new serial reopens every question, but what was confirmed stands until a plan says otherwise.
+        verdicts = {id_: v for id_, v in settled.verdicts.items() if v.stale or settled.stamp == self.stamp}
+        return replace(options, verdicts=verdicts, risks=settled.risks, ignores=self._ignores)
+
+    def _ignores(self, finding: Finding) -> bool:
+        if self.record.baseline and (accepted := self.record.baseline.get(finding.id)):
+            recorded, severity = accepted
+            if recorded == finding.recorded and reaches(severity, finding.severity):
+                return True
+        return any(rule.covers(self.target.name, finding, self.at) for rule in self.target.entry.ignore)
+
 
 class Inspector:
     """With no reader it works offline, from the states and their past alone."""
 
-    def __init__(self, reader: "Ec2Reader | None", progress: Callable[[str], object] = lambda _: None) -> None:
-        self.reader, self.progress = reader, progress
+    def __init__(self, reader: "Ec2Reader | None", clock: Clock = utc_now) -> None:
+        self.reader, self.clock = reader, clock
         self.loader = Loader()
+        self.progress: Callable[[str], object] = lambda _: None
 
-    def reports(self, discovery: Discovery) -> list[TargetReport]:
-        failed = [TargetReport(name, error=str(error)) for name, error in discovery.failures.items()]
-        return [*(inspection.report() for inspection in self.inspect(discovery.targets)), *failed]
+    def reports(self, discovery: Discovery, memories: Mapping[str, Memory] | None = None) -> list[TargetReport]:
+        return [
+            *(inspection.report() for inspection in self.inspect(discovery.targets, memories)),
+            *discovery.reports(),
+        ]
 
-    def inspect(self, targets: Sequence[Target]) -> list[Inspection]:
+    def inspect(self, targets: Sequence[Target], memories: Mapping[str, Memory] | None = None) -> list[Inspection]:
+        now = self.clock()
+        recalled = ((memories or {}).get(target.name) or Memory(TargetRecord(name=target.name)) for target in targets)
+        inspections = [Inspection(target, *memory, now) for target, memory in zip(targets, recalled, strict=True)]
         self.progress("Reading states")
         with ThreadPoolExecutor(_PARALLEL_LOADS) as pool:
-            inspections = list(pool.map(self._load, targets))
+            list(pool.map(self._load, inspections))
         loaded = [(inspection, inspection.loaded) for inspection in inspections if inspection.loaded]
         self.progress("Reading EC2")
         views = self._read_ec2(loaded)
@@ -81,19 +127,18 @@ class Inspector:
         for inspection in inspections:
             if inspection.survey:
                 with inspection.containing_failure():
-                    options = inspection.target.options
-                    if inspection.survey.subject.state.from_opentofu and not inspection.target.refresh:
-                        options = replace(options, commands=replace(options.commands, binary="tofu"))
-                    inspection.findings = check(inspection.survey, options, owned)
+                    inspection.owned = owned
+                    inspection.check()
         return inspections
 
-    def _load(self, target: Target) -> Inspection:
-        inspection = Inspection(target)
+    def _load(self, inspection: Inspection) -> None:
         with inspection.containing_failure():
-            loaded = self.loader.load(target)
-            inspection.past = self.loader.past(target, loaded, loaded.subject.unexplained())
+            loaded = self.loader.load(inspection.target)
+            lineage = loaded.subject.state.lineage
+            remembered = [tenure.held for tenure in inspection.history if tenure.lineage == lineage]
+            unexplained = loaded.subject.unexplained().difference(held.value for held in remembered)
+            inspection.past = [*remembered, *self.loader.past(inspection.target, loaded, unexplained)]
             inspection.loaded = loaded
-        return inspection
 
     def _read_ec2(self, loaded: list[tuple[Inspection, Loaded]]) -> "dict[str, Views | ReconcilerError]":
         if self.reader is None:

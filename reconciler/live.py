@@ -7,6 +7,14 @@ Attributes = dict[str, Any]
 Collection = Literal["instances", "addresses", "interfaces", "nat_gateways", "spot_requests"]
 
 
+class Place(NamedTuple):
+    """Either part is "" when the state does not say."""
+
+    account: str
+    region: str
+    guessed: bool = False  # siblings disagree about the region, and this is the commonest
+
+
 class Want(NamedTuple):
     """One object to read. `detail` is an EIP's recorded interface, or a spot request's recorded instance."""
 

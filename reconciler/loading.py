@@ -1,13 +1,15 @@
 """Load states and their past, and keep them for as long as they do not change."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
-from reconciler.checks.holdings import Holding, recorded_in
+from reconciler.checks.holdings import recorded_in
 from reconciler.checks.subject import Subject
 from reconciler.errors import ReconcilerError
 from reconciler.logs import log
+from reconciler.model import Holding
 from reconciler.state.parse import parse_state
 from reconciler.targets import Target
 
@@ -34,6 +36,9 @@ class Loader:
         state, blob = source.load()
         loaded = self._cache[target.name] = Loaded(Subject(state), source.location, blob.version, blob.modified)
         return loaded
+
+    def keep_only(self, names: Container[str]) -> None:
+        self._cache = {name: loaded for name, loaded in list(self._cache.items()) if name in names}
 
     def past(self, target: Target, loaded: Loaded, unexplained: set[str]) -> list[Holding]:
         """Earlier versions are only evidence: one that cannot be read costs certainty, not the check."""

@@ -4,7 +4,7 @@ import hashlib
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Severity = Literal["info", "warning", "critical"]
 Kind = Literal[
@@ -79,6 +79,18 @@ class Finding:
         command = self.advice.command_for([self.address])
         now = f"{self.advice.step}: `{command}`." if command else f"{self.advice.step}."
         return f"{now} {self.advice.cure}" if self.advice.cure else now
+
+
+class Holding(NamedTuple):
+    """A resource held an address: the one shape that backups, older versions and our history all give."""
+
+    value: str  # a canonical address, or the resource's id when `attribute` is "id"
+    attribute: str
+    resource: str
+    resource_id: str
+    type: str
+    account: str = ""
+    region: str = ""
 
 
 def worst(findings: Iterable[Finding]) -> Severity:

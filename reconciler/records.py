@@ -1,9 +1,11 @@
 """What is remembered of a target from one cycle to the next. It holds findings, never state contents."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
-from reconciler.model import Finding, Outcome, RefreshResult, Severity
+from reconciler.model import Finding, Holding, Outcome, RefreshResult, Severity
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,3 +56,27 @@ class RefreshEntry:
     reason: str
     changed: tuple[str, ...] = ()  # addresses only
     backup: str | None = None
+
+
+class Tenure(NamedTuple):
+    """The times are when we noticed. Both are the same for an address that was already old by then."""
+
+    id: int
+    target: str
+    lineage: str
+    first_seen: datetime
+    released_at: datetime | None
+    held: Holding
+
+
+class Observation(NamedTuple):
+    target: str
+    lineage: str
+    held: Collection[Holding]  # now
+    once_held: Collection[Holding]
+    known: Collection[Tenure]  # what the store had before this cycle
+
+
+class Memory(NamedTuple):
+    record: TargetRecord
+    history: Sequence[Tenure] = ()

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 from reconciler.aws.access import Access
 from reconciler.checks.options import CheckOptions, Commands
 from reconciler.errors import ConfigError, ReconcilerError
+from reconciler.model import TargetReport, digest
 from reconciler.state.sources import discover
 from reconciler.state.sources.base import Match, Source, SourceContext
 
 if TYPE_CHECKING:
+    from reconciler.config.quieting import IgnoreRule
     from reconciler.config.refresh import Refresh
 
 
@@ -25,6 +27,7 @@ class Entry:
     access: Access = field(default_factory=Access)
     options: CheckOptions = field(default_factory=CheckOptions)
     refresh: "Refresh | None" = None
+    ignore: "tuple[IgnoreRule, ...]" = ()
 
     @property
     def label(self) -> str:
@@ -44,6 +47,24 @@ class Target:
 class Discovery:
     targets: list[Target] = field(default_factory=list)
     failures: dict[str, ReconcilerError] = field(default_factory=dict)  # by the entry's label
+
+    def reports(self) -> list[TargetReport]:
+        return [TargetReport(label, error=str(error)) for label, error in self.failures.items()]
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    """One of several processes that divide the targets by a stable hash of their names."""
+
+    index: int = 0
+    total: int = 1
+
+    def has(self, name: str) -> bool:
+        return int(digest(name), 16) % self.total == self.index
+
+    def of(self, found: Discovery) -> Discovery:
+        failures = {label: error for label, error in found.failures.items() if self.has(label)}
+        return Discovery([target for target in found.targets if self.has(target.name)], failures)
 
 
 def find_targets(entries: Iterable[Entry]) -> Discovery:
@@ -74,8 +95,8 @@ def _target(entry: Entry, match: Match) -> Target:
     if refresh:
         commands = Commands(refresh.command_name, refresh.workdir, refresh.workspace, refresh.var_files)
     else:
-        workdir = source.workdir if source.workdir != Path() else None
-        commands = Commands(workdir=workdir and str(workdir), workspace=source.workspace)
+        workdir = None if source.workdir in (None, Path()) else str(source.workdir)
+        commands = Commands(workdir=workdir, workspace=source.workspace)
     return Target(_name(entry, match, fill), entry, source, replace(entry.options, commands=commands), refresh)
 
 

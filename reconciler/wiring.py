@@ -49,11 +49,14 @@ class Wiring:
         """The locations given or, with none, the configuration's targets."""
         access = Access(region=self.region)
         context = SourceContext(lambda: self.clients, access=access, max_bytes=self.max_bytes)
+        ignore = self.config.ignore if self.config else ()
         if locations or self.config is None:
-            return [Entry(location, context, access=access, options=self.options) for location in locations or ["."]]
+            return [
+                Entry(location, context, None, access, self.options, ignore=ignore) for location in locations or ["."]
+            ]
         entries = []
         for target in self.config.targets:
             access = replace(target.aws.access(), region=self.region or target.aws.region)
             own_context = replace(context, base=self.config.base, access=access)
-            entries.append(Entry(target.state, own_context, target.name, access, self.options, target.refresh))
+            entries.append(Entry(target.state, own_context, target.name, access, self.options, target.refresh, ignore))
         return entries

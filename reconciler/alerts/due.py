@@ -31,8 +31,8 @@ def due(
     told = heard if heard and heard.event not in _CLOSING else None
     # What is left may be only info, which keeps the incident open for a sink that asked for info.
     over = incident.resolved_at or (incident.severity == "info" and audience.min_severity != "info")
+    unanswered = said[-1] if said and not said[-1].confirmed else None
     if over:
-        unanswered = said[-1] if said and not said[-1].confirmed else None
         if told or unanswered:
             return Notice("resolved", incident, unanswered or told)
         noted = heard is not None and heard.incident_id == incident.id
@@ -41,7 +41,7 @@ def due(
     event = _news(incident, told, audience, now) if wanted and incident.clear_since is None else None
     if event is None and told and audience.role == "forgetful":
         event = "keepalive"
-    return Notice(event, incident, told) if event else None
+    return Notice(event, incident, told, unanswered is not None) if event else None
 
 
 def _wants_healed(incident: Incident, audience: Audience) -> bool:

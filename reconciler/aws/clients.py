@@ -101,10 +101,12 @@ class Clients:
 
     def _new_client(self, access: Access, service: str) -> Any:
         attempts = {} if "AWS_MAX_ATTEMPTS" in os.environ else {"total_max_attempts": 5}
+        if service == "sns":  # a sink, whose retries the courier owns
+            attempts = {"total_max_attempts": 1}
         config = Config(
             retries={"mode": "adaptive", **attempts},
             connect_timeout=5,
-            read_timeout=60,
+            read_timeout=10 if service == "sns" else 60,
             max_pool_connections=16,
             user_agent_extra=f"tfstate-reconciler/{__version__}",
         )

@@ -7,8 +7,7 @@ from reconciler.aws.access import Access
 from reconciler.aws.clients import Clients, translated
 from reconciler.aws.ec2 import read_region
 from reconciler.errors import AwsError
-from reconciler.live import RegionView, Want
-from reconciler.state.places import Place
+from reconciler.live import Place, RegionView, Want
 
 _PARALLEL_READS = 8
 Views = dict[Place, RegionView]

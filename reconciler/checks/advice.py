@@ -16,6 +16,8 @@ HAPPENED: dict[Cause, str] = {
     "edited": "it was edited",
     "unknown": "the cause is unknown",
 }
+REFRESH = "Refresh the state"
+APPLY = "Apply to repair what holds the old address"
 _STABLE_ADDRESS = "To end it, give the instance an aws_eip and read the EIP's public_ip or public_dns."
 
 
@@ -24,7 +26,7 @@ def ignore_changes(attribute: str) -> str:
 
 
 def refresh(commands: Commands, cure: str | None) -> Advice:
-    return Advice("Refresh the state", commands("apply", "-refresh-only"), cure=cure)
+    return Advice(REFRESH, commands("apply", "-refresh-only"), cure=cure)
 
 
 def review(commands: Commands, step: str, cure: str | None) -> Advice:
@@ -41,7 +43,8 @@ def start_instance(instance_id: str, region: str) -> Advice:
         *(["--region", region] if region else []),
     ]
     step = "Start the instance or give it an Elastic IP first, as it has no address to offer while stopped"
-    return Advice(step, shlex.join(command), cure=_STABLE_ADDRESS)
+    cure = "An aws_eip keeps an address through a stop; an aws_ec2_instance_state declares a stop that is meant."
+    return Advice(step, shlex.join(command), cure=cure)
 
 
 def missing(commands: Commands) -> Advice:
@@ -86,7 +89,7 @@ def for_reference(survey: Survey, commands: Commands, retired: Retired, *, outpu
         return missing(commands)
     if output:
         return refresh(commands, cure)
-    step = "Apply to repair what holds the old address"
+    step = APPLY
     if not linked:
         step = f"Correct the old address where the configuration spells it out (it is not read from {held.resource})"
     return Advice(step, commands("apply"), targeted=True, cure=cure)

@@ -6,9 +6,10 @@ from typing import Any
 from reconciler.addresses import canonical
 from reconciler.checks import advice
 from reconciler.checks.eips import holder_of, primary_interface
-from reconciler.checks.options import CheckOptions, matches_any
+from reconciler.checks.options import CheckOptions
 from reconciler.checks.survey import Sighting, Survey
 from reconciler.checks.types import WATCHED
+from reconciler.globs import matches_any
 from reconciler.model import Advice, Cause, Finding, Remedy, Severity
 from reconciler.state.model import Resource
 from reconciler.state.values import members
@@ -221,6 +222,7 @@ def _drift(
         for value in (resource.attributes.get(attribute), sighting.now(attribute))
     )
     now = actual or ("empty" if sighting.eips.view else "something else")
+    why = "" if attribute == "instance_state" else f": {advice.HAPPENED[cause]}"
     return Finding(
         kind="attribute_drift",
         address=resource.address,
@@ -231,8 +233,7 @@ def _drift(
         cause=cause,
         severity=severity,
         remedy=remedy,
-        summary=f"{resource.address} records {attribute} as {recorded or 'empty'}, but it is {now}: "
-        f"{advice.HAPPENED[cause]}.",
+        summary=f"{resource.address} records {attribute} as {recorded or 'empty'}, but it is {now}{why}.",
         advice=step,
         swaps=swaps,
         caution=caution,

@@ -1,21 +1,12 @@
-"""Which resource held which address: the one shape that backups, older versions and our history all give."""
+"""The addresses and ids that a state records."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from reconciler.checks.types import WATCHED
+from reconciler.live import Place
+from reconciler.model import Holding
 from reconciler.state.model import Resource, State
-from reconciler.state.places import Place, locate
-
-
-class Holding(NamedTuple):
-    value: str  # a canonical address, or the resource's id when `attribute` is "id"
-    attribute: str
-    resource: str
-    resource_id: str
-    type: str
-    account: str = ""
-    region: str = ""
+from reconciler.state.places import locate
 
 
 def watched_in(state: State) -> list[Resource]:

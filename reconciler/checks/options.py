@@ -1,15 +1,12 @@
 """What a caller can tell the checks."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 from reconciler.checks.types import TRAFFIC_TYPES
-
-
-def matches_any(text: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(text, pattern) for pattern in patterns)
+from reconciler.model import Finding
+from reconciler.records import Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,9 +20,11 @@ class Commands:
 
     def __call__(self, *arguments: str) -> str:
         words = [self.binary, *arguments, *(f"-var-file={path}" for path in self.var_files)]
-        prefix = f"cd {shlex.quote(self.workdir)} && " if self.workdir else ""
-        if self.workspace and self.workspace != "default":
-            prefix += f"TF_WORKSPACE={shlex.quote(self.workspace)} "
+        prefix = f"TF_WORKSPACE={shlex.quote(str(self.workspace))} " if self.workspace not in (None, "default") else ""
+        if self.workdir and self.binary == "terragrunt":  # its flag for this has changed between releases
+            prefix = f"cd {shlex.quote(self.workdir)} && {prefix}"
+        elif self.workdir:
+            words.insert(1, f"-chdir={self.workdir}")
         return prefix + shlex.join(words)
 
 
@@ -36,4 +35,6 @@ class CheckOptions:
     ignore_tags: tuple[str, ...] = ()
     commands: Commands = field(default_factory=Commands)
     # What Terraform's own plans said of suspected findings, by finding id.
-    verdicts: Mapping[str, bool] = field(default_factory=dict)
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
+    risks: Sequence[Finding] = ()
+    ignores: Callable[[Finding], bool] = lambda _: False

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from reconciler.checks import advice
-from reconciler.checks.options import CheckOptions, matches_any
+from reconciler.checks.options import CheckOptions
 from reconciler.checks.survey import Retired, Survey
+from reconciler.globs import matches_any
 from reconciler.model import RANK, Certainty, Finding, Remedy, Severity
 from reconciler.state.index import Reference
 from reconciler.state.model import Output, Resource, block_of

@@ -1,6 +1,7 @@
 """All the checks, on one state."""
 
 from collections.abc import Container
+from typing import NamedTuple
 
 from reconciler.checks.attributes import AttributeCheck
 from reconciler.checks.hazards import address_orders, replacement_risks
@@ -9,16 +10,28 @@ from reconciler.checks.options import CheckOptions
 from reconciler.checks.references import merge, stale_references
 from reconciler.checks.survey import Survey
 from reconciler.checks.suspicions import Suspicions
+from reconciler.checks.verdicts import standing_risks, with_verdicts
 from reconciler.model import Finding, in_order
 
 
-def check(survey: Survey, options: CheckOptions, owned_elsewhere: Container[str] = ()) -> list[Finding]:
-    references = merge([*stale_references(survey, options), *Suspicions(survey, options, owned_elsewhere)])
-    in_use = {(f.root, old) for f in references if f.severity != "info" for old, _ in f.swaps}
+class Checked(NamedTuple):
+    findings: list[Finding]
+    ignored: list[Finding]
+
+
+def check(survey: Survey, options: CheckOptions, owned_elsewhere: Container[str] = ()) -> Checked:
+    suspected = merge([*stale_references(survey, options), *Suspicions(survey, options, owned_elsewhere)])
+    references = list(with_verdicts(suspected, survey, options))
+    notable = (finding for finding in references if finding.severity != "info" and not options.ignores(finding))
+    in_use = {(finding.root, old) for finding in notable for old, _ in finding.swaps}
+    risks = merge([*replacement_risks(survey, options), *standing_risks(survey, options)])
     others = [
         *AttributeCheck(survey, options, in_use),
         *missing_resources(survey, options),
-        *replacement_risks(survey, options),
+        *with_verdicts(risks, survey, options),
         *address_orders(survey, options),
     ]
-    return in_order([*references, *merge(others)])
+    checked = Checked([], [])
+    for finding in in_order([*references, *merge(others)]):
+        (checked.ignored if options.ignores(finding) else checked.findings).append(finding)
+    return checked

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from reconciler.checks.holdings import Holding, watched_in
+from reconciler.checks.holdings import watched_in
 from reconciler.checks.links import Links
 from reconciler.checks.types import WATCHED
-from reconciler.live import Want
+from reconciler.live import Place, Want
+from reconciler.model import Holding
 from reconciler.state.index import Reference, index_references
 from reconciler.state.model import Output, Resource, State
-from reconciler.state.places import Place, locate
+from reconciler.state.places import locate
 
 _NOTHING: frozenset[str] = frozenset()
 
@@ -39,8 +40,10 @@ class Subject:
             if want := WATCHED[resource.type].want(resource):
                 yield place, want
         # A resource that left this state may live on in another, with its addresses.
+        # It is looked for only where we read anyway: an account that the state has left may be closed to us.
+        places = set(self.places.values())
         for held in past:
-            if held.resource_id not in self.by_id:
+            if held.resource_id not in self.by_id and Place(held.account, held.region) in places:
                 ghost = Resource(address="", type=held.type, managed=True, attributes={"id": held.resource_id})
                 if (want := WATCHED[held.type].want(ghost)) and want.id:
                     yield Place(held.account, held.region), want

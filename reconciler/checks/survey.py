@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from reconciler.checks.eips import Eips, holder_of
-from reconciler.checks.holdings import Holding, holdings_of
+from reconciler.checks.holdings import holdings_of
 from reconciler.checks.links import LinkIndex
 from reconciler.checks.subject import Subject
 from reconciler.checks.types import HOSTS, PUBLIC_ATTRIBUTES, WATCHED
 from reconciler.live import Attributes, RegionView
-from reconciler.model import Cause
+from reconciler.model import Cause, Holding
 from reconciler.state.model import Resource
 from reconciler.state.places import NEIGHBOURS, Place
 from reconciler.state.values import members
@@ -33,9 +33,11 @@ class Sighting:
             return None
         return self.seen[attribute] if attribute in self.seen else self.resource.attributes.get(attribute)
 
+    def addresses_now(self) -> Attributes:
+        return {name: self.now(name) for name in WATCHED[self.resource.type].addresses}
+
     def held_now(self) -> dict[str, str]:
-        watched = WATCHED[self.resource.type]
-        return dict(watched.held({name: self.now(name) for name in watched.addresses}))
+        return dict(WATCHED[self.resource.type].held(self.addresses_now()))
 
     @property
     def unsettled(self) -> Literal["transition", "unseen"] | None:
@@ -97,13 +99,6 @@ class Survey:
     def name(self, resource_id: str) -> str:
         resource = self.subject.by_id.get(resource_id)
         return resource.address if resource else resource_id
-
-    def holdings(self) -> Iterator[Holding]:
-        """All that the state records or EC2 shows: what a later cycle should remember."""
-        for resource, sighting in self.sightings.items():
-            yield from holdings_of(resource, sighting.place, resource.attributes)
-            if sighting.seen:
-                yield from holdings_of(resource, sighting.place, sighting.seen)
 
     def cause(self, sighting: Sighting, attribute: str, old: str, new: str) -> Cause:
         if sighting.seen is None:

@@ -3,9 +3,10 @@
 from collections.abc import Container, Iterator
 
 from reconciler.checks import advice
-from reconciler.checks.options import CheckOptions, matches_any
+from reconciler.checks.options import CheckOptions
 from reconciler.checks.survey import Sighting, Survey
 from reconciler.checks.types import DNS_TYPES, HOSTS
+from reconciler.globs import matches_any
 from reconciler.model import Advice, Finding
 from reconciler.state.index import Reference
 from reconciler.state.model import Output, Resource, block_of

@@ -8,11 +8,15 @@ import typer
 
 from reconciler import __version__, logs
 from reconciler.cli.check import check
+from reconciler.cli.demo import demo
 from reconciler.cli.output import complain
+from reconciler.cli.run import run
 from reconciler.errors import ReconcilerError, describe
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 app.command()(check)
+app.command()(run)
+app.command()(demo)
 
 
 class LogLevel(StrEnum):

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from reconciler.cli.common import ConfigOption, configured, recall_without_writing
 from reconciler.cli.output import (
-    ConfigOption,
     FailOn,
     FailOnOption,
     Format,
@@ -14,6 +14,8 @@ from reconciler.cli.output import (
     finish,
     progress,
 )
+from reconciler.errors import StoreError
+from reconciler.logs import log
 from reconciler.targets import find_targets
 from reconciler.units import parse_size
 from reconciler.wiring import Wiring
@@ -44,13 +46,14 @@ def check(
 ) -> int:
     """Compare states with EC2 and report what is stale. Writes nothing and takes no lock."""
     with progress() as show:
-        settings = None
-        if config:
-            from reconciler.config.load import load_config
-
-            settings = load_config(config)
+        settings = configured(config) if config else None
         wiring = Wiring(settings, region=region, max_bytes=max_state_size, tags=tags)
         inspector = wiring.inspector(offline=offline)
         inspector.progress = show
-        reports = inspector.reports(find_targets(wiring.entries(states or ())))
+        discovery, memories = find_targets(wiring.entries(states or ())), None
+        try:
+            memories = recall_without_writing(settings, discovery.targets) if settings else None
+        except StoreError as error:
+            log.warning("checking without the address history", error=str(error))
+        reports = inspector.reports(discovery, memories)
     return finish(reports, form, fail_on, verbose)

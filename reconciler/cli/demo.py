@@ -11,7 +11,7 @@ from reconciler.errors import ConfigError
 def demo() -> None:
     """Play eight incidents on a simulated AWS account, and show what is found. Reaches no real account."""
     if not all(map(find_spec, ("moto", "flask", "flask_cors"))):
-        raise ConfigError("the demo needs the demo extra: pip install 'tfstate-reconciler[demo]'")
+        raise ConfigError("the demo needs the `demo` extra: run `pip install '.[demo]'` in a checkout")
 
     from reconciler.demo.show import print_tour
     from reconciler.demo.tour import take_tour

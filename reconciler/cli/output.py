@@ -5,14 +5,13 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.console import Console
 
 from reconciler.logs import redact
-from reconciler.model import TargetReport, reaches
+from reconciler.model import TargetReport
 from reconciler.report.data import report_data
 from reconciler.report.groups import printable
 from reconciler.report.markdown import render_markdown
@@ -35,9 +34,6 @@ class FailOn(StrEnum):
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print the report.")]
 FailOnOption = Annotated[FailOn, typer.Option(case_sensitive=False, help="Exit 2 for a finding this severe or worse.")]
 VerboseOption = Annotated[bool, typer.Option("--verbose", "-v", help="List info findings too.")]
-ConfigOption = Annotated[
-    Path | None, typer.Option("--config", "-c", envvar="RECONCILER_CONFIG", help="The configuration file.")
-]
 
 
 def complain(message: str) -> None:
@@ -53,7 +49,9 @@ def progress() -> Iterator[Callable[[str], object]]:
         yield status.update
 
 
-def finish(reports: Sequence[TargetReport], form: Format, fail_on: FailOn, verbose: bool) -> int:
+def finish(
+    reports: Sequence[TargetReport], form: Format, fail_on: FailOn, verbose: bool, faults: Sequence[str] = ()
+) -> int:
     """Print the report, and give the exit code. An error wins over findings."""
     if form is Format.JSON:
         print(json.dumps(report_data(reports), indent=2))
@@ -61,10 +59,10 @@ def finish(reports: Sequence[TargetReport], form: Format, fail_on: FailOn, verbo
         print(render_markdown(reports, verbose=verbose))
     else:
         print_text(Console(), reports, verbose=verbose)
-    errors = [report.error for report in reports if report.error is not None]
+    errors = [*(report.error for report in reports if report.error is not None), *faults]
     for error in errors:
         complain(error)
     if errors:
         return 1
-    findings = (finding for report in reports for finding in report.findings)
-    return 2 if fail_on is not FailOn.NEVER and any(reaches(f.severity, fail_on.value) for f in findings) else 0
+    failing = list(FailOn)[list(FailOn).index(fail_on) :]
+    return 2 if any(finding.severity in failing for report in reports for finding in report.findings) else 0

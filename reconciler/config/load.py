@@ -35,7 +35,7 @@ class _Loader(yaml.SafeLoader):
 
 # Scalars stay text for the schema to convert: YAML reads 19:00 as 1140, an id such as 012 as ten, and `no` as false.
 for _tag in ("int", "float", "bool"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_scalar)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 def load_config(path: Path) -> Config:

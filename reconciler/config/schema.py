@@ -50,7 +50,7 @@ class Alerts(Section):
     """How long a new finding waits for a locked state or an instance that is changing state."""
     damping: Duration = timedelta(minutes=30)
     """How long an incident that keeps reopening must stay clear before it resolves."""
-    digest_after: int = Field(5, ge=1)
+    digest_after: int = Field(default=5, ge=1)
     """More messages than this at once become one digest in chat."""
     unreadable_severity: Severity = "warning"
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from reconciler.alerts.due import Audience, due
 from reconciler.alerts.lifecycle import Rules, advance
 from reconciler.alerts.message import title
+from reconciler.config.sinks import PagerDuty, Slack
 from reconciler.demo.incidents import play
 from reconciler.demo.sandbox import sandbox
 from reconciler.errors import ReconcilerError
@@ -18,8 +19,10 @@ from reconciler.records import TargetRecord
 from reconciler.targets import find_targets
 from reconciler.wiring import Wiring
 
-# Each with the threshold that it has by default.
-_SINKS = {"PagerDuty": Audience("pager", "critical"), "Slack": Audience("chat", "warning")}
+_SINKS = {
+    "PagerDuty": Audience("pager", PagerDuty.model_fields["min_severity"].default),
+    "Slack": Audience("chat", Slack.model_fields["min_severity"].default),
+}
 
 
 class Alert(NamedTuple):

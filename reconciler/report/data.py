@@ -36,5 +36,7 @@ def _target(report: TargetReport) -> dict[str, Any]:
         "status": report.status,
         "error": report.error,
         "refresh": report.refresh and {"outcome": report.refresh.outcome, "reason": report.refresh.reason},
+        "ignored": report.ignored,
+        "waiting": report.waiting,
         "findings": [finding_data(finding) for finding in report.findings],
     }

@@ -36,8 +36,8 @@ def _target(report: TargetReport, verbose: bool) -> Iterator[str]:
     yield f"## {_code(report.name)}: {summary.headline(report)}"
     if report.error is not None:
         yield f"**Error:** {_prose(report.error)}"
-    if report.refresh:
-        yield f"**Refresh {report.refresh.outcome}:** {_prose(report.refresh.reason)}"
+    for label, reason in summary.remarks(report):
+        yield f"**{label}:** {_prose(reason)}"
     for group in by_root(finding for finding in report.findings if verbose or finding.severity != "info"):
         yield from _group(group)
     if not verbose and (note := summary.left_out(report)):

@@ -38,7 +38,7 @@ def _report(reports: Sequence[TargetReport], verbose: bool) -> Iterator[Text]:
     list_clean = verbose or len(reports) <= _MOST_CLEAN_LINES
     spaced = True
     for report in reports:
-        if report.status == "clean" and not list_clean and not report.refresh:
+        if report.status == "clean" and not list_clean and not any(summary.remarks(report)):
             continue
         body = list(_target(report, verbose))
         if not spaced and body:
@@ -52,9 +52,8 @@ def _report(reports: Sequence[TargetReport], verbose: bool) -> Iterator[Text]:
 
 
 def _target(report: TargetReport, verbose: bool) -> Iterator[Text]:
-    if report.refresh:
-        style = "green" if report.refresh.outcome == "applied" else "yellow"
-        yield _line("  ", (f"refresh {report.refresh.outcome}", style), f": {report.refresh.reason}")
+    for label, reason in summary.remarks(report):
+        yield _line("  ", (label, "bold"), f": {reason}")
     groups = by_root(finding for finding in report.findings if verbose or finding.severity != "info")
     for group in groups:
         yield _line()

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from reconciler.addresses import REGION
+from reconciler.live import Place
 from reconciler.state.model import Resource, State
 from reconciler.state.values import members
 
@@ -21,14 +21,6 @@ NEIGHBOURS = (
     "network_interface_id",
     "subnet_id",
 )
-
-
-class Place(NamedTuple):
-    """Either part is "" when the state does not say."""
-
-    account: str
-    region: str
-    guessed: bool = False  # siblings disagree about the region, and this is the commonest
 
 
 def locate(state: State, resources: Iterable[Resource]) -> dict[Resource, Place]:

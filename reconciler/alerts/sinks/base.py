@@ -35,7 +35,7 @@ class ChatSink(Sink):
     role = "chat"
 
     def send(self, notice: Notice, timeout: float) -> str | None:
-        return self.post(compose(notice), notice.previous and notice.previous.receipt, timeout)
+        return self.post(compose(notice), notice.previous.receipt if notice.previous else None, timeout)
 
     def send_digest(self, notices: Sequence[Notice], timeout: float) -> str | None:
         return self.post(compose_digest(notices), None, timeout)

@@ -1,0 +1,108 @@
+"""Deliver what one sink is owed: at least once, and recorded only after it succeeds."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+
+from reconciler.alerts.due import Audience, delivery_of
+from reconciler.alerts.sinks.base import ChatSink, DeliveryError, Sink
+from reconciler.incidents import Notice
+from reconciler.logs import log
+from reconciler.model import RANK
+from reconciler.store.incidents import IncidentLog
+
+BUDGET_SECONDS = 30.0
+_REQUEST_SECONDS = 10.0
+_PAUSES = (0.5, 1.0, 2.0, 4.0)  # between attempts, where the sink does not say how long
+
+
+@dataclass(frozen=True, slots=True)
+class Outlet:
+    name: str
+    sink: Sink
+    audience: Audience
+
+
+@dataclass(slots=True)
+class Tally:
+    """One sink's part in one cycle, which may deliver several times."""
+
+    seconds_left: float = BUDGET_SECONDS
+    sent: int = 0
+    failed: int = 0
+    undelivered: int = 0
+    error: str | None = None
+    kept_alive: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Courier:
+    incidents: IncidentLog
+    digest_after: int
+    clock: Callable[[], datetime]
+    stop: threading.Event
+
+    def deliver(self, outlet: Outlet, notices: Sequence[Notice], tally: Tally) -> None:
+        """The caller holds the sink's lock."""
+        # News before endings and the worst first, in case the time runs out.
+        notices = sorted(
+            notices, key=lambda n: (n.event in ("keepalive", "resolved", "healed"), -RANK[n.incident.severity])
+        )
+        sink = outlet.sink
+        parcels = [([notice], partial(sink.send, notice)) for notice in notices]
+        if isinstance(sink, ChatSink) and len(notices) > self.digest_after:
+            parcels = [(notices, partial(sink.send_digest, notices))]
+        tally.undelivered = len(notices)
+        for contents, send in parcels:
+            if tally.seconds_left <= 0 or self.stop.is_set():
+                break
+            started = time.monotonic()
+            try:
+                self._send(outlet, contents, send, started + tally.seconds_left)
+                tally.sent += len(contents)
+                tally.undelivered -= len(contents)
+            except DeliveryError as error:
+                log.warning("not delivered", sink=outlet.name, error=str(error))
+                tally.failed, tally.error = tally.failed + len(contents), str(error)
+                if error.retryable:  # the sink is down; a refusal concerns only this message
+                    tally.seconds_left = 0
+            tally.seconds_left -= time.monotonic() - started
+
+    def _send(
+        self, outlet: Outlet, notices: list[Notice], send: Callable[[float], str | None], deadline: float
+    ) -> None:
+        news = [notice for notice in notices if notice.event != "keepalive"]
+        # If we die between the send and its record, the sink must still get a resolve one day.
+        firsts = [notice for notice in news if notice.event == "opened" and not notice.maybe_heard]
+        attempts = [replace(delivery_of(notice, outlet.name, self.clock()), confirmed=False) for notice in firsts]
+        self.incidents.record(attempts)
+        try:
+            receipt = with_retries(send, deadline, self.stop)
+        except DeliveryError as error:
+            if not error.maybe_heard:
+                self.incidents.withdraw(attempts)
+            raise
+        self.incidents.record(delivery_of(notice, outlet.name, self.clock(), receipt) for notice in news)
+        for notice in news:
+            log.info(
+                "delivered",
+                sink=outlet.name,
+                notice=notice.event,
+                target=notice.incident.target,
+                root=notice.incident.root,
+            )
+
+
+def with_retries(send: Callable[[float], str | None], deadline: float, stop: threading.Event) -> str | None:
+    pauses, maybe_heard = iter(_PAUSES), False
+    while True:
+        try:
+            return send(max(0.5, min(_REQUEST_SECONDS, deadline - time.monotonic())))
+        except DeliveryError as error:
+            maybe_heard = error.maybe_heard = maybe_heard or error.maybe_heard
+            pause = error.retry_after or next(pauses, None)
+            if not error.retryable or pause is None or time.monotonic() + pause >= deadline or stop.wait(pause):
+                raise

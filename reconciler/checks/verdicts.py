@@ -1,0 +1,65 @@
+"""Apply what Terraform's own plans said of our suspicions."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from reconciler.addresses import Token
+from reconciler.checks import advice
+from reconciler.checks.hazards import FLAG, FLAG_CURE
+from reconciler.checks.options import CheckOptions
+from reconciler.checks.references import confirmed_severity
+from reconciler.checks.survey import Survey
+from reconciler.model import Advice, Finding
+
+
+def with_verdicts(findings: Iterable[Finding], survey: Survey, options: CheckOptions) -> Iterator[Finding]:
+    for finding in findings:
+        open_to_verdict = finding.certainty == "suspected" or finding.kind == "replacement_risk"
+        verdict = options.verdicts.get(finding.id) if open_to_verdict and options.verdicts else None
+        if verdict is None or verdict.stale is None:
+            yield finding
+        elif verdict.stale and finding.kind == "replacement_risk":
+            yield _confirmed_risk(finding)
+        elif verdict.stale:
+            yield _confirmed_reference(finding, verdict.successor, survey, options)
+
+
+def standing_risks(survey: Survey, options: CheckOptions) -> Iterator[Finding]:
+    """Risks whose sign a refresh has erased. Each lasts while its instance does and the flag reads the same."""
+    for risk in options.risks:
+        instance = survey.subject.by_id.get(risk.resource_id or "")
+        if instance and not instance.deposed and str(survey.sightings[instance].now(FLAG)).lower() == risk.actual:
+            yield replace(risk, address=instance.address, source=instance.address, unsettled=None)
+
+
+def _confirmed_risk(finding: Finding) -> Finding:
+    return replace(
+        finding,
+        severity="critical",
+        certainty="confirmed",
+        summary=f"The next apply would replace {finding.address}: the configuration sets {FLAG} to "
+        f"{finding.recorded}, and it now reads {finding.actual}.",
+        advice=Advice("Apply nothing until the plan stops replacing it", finding.advice.command, cure=FLAG_CURE),
+    )
+
+
+def _confirmed_reference(finding: Finding, successor: str | None, survey: Survey, options: CheckOptions) -> Finding:
+    references = (reference for old, _ in finding.swaps for reference in survey.subject.references.get(old, ()))
+    holder = next((r.holder for r in references if r.holder.address == finding.address), None)
+    swaps, actual = finding.swaps, finding.actual
+    if successor and not actual:
+        swaps = tuple((old, new or successor) for old, new in swaps) if len(swaps) == 1 else swaps
+        actual = Token(swaps[0][0], finding.recorded).respell(successor) if swaps and finding.recorded else successor
+    step = finding.advice
+    if finding.cause == "unknown":
+        step = replace(step, step=advice.APPLY if finding.remedy == "apply" else advice.REFRESH)
+    return replace(
+        finding,
+        severity=confirmed_severity(holder, options) if holder else "warning",
+        certainty="confirmed",
+        actual=actual,
+        swaps=swaps,
+        advice=step,
+        summary=f"{finding.address} holds {finding.recorded or 'no address'}, and Terraform's plan would change that"
+        f"{f' to {actual}' if actual else ''}.",
+    )

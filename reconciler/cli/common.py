@@ -1,0 +1,67 @@
+"""What the commands that need a configuration share."""
+
+import signal
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reconciler.errors import ConfigError
+from reconciler.records import Memory
+from reconciler.targets import Shard, Target
+
+if TYPE_CHECKING:
+    from reconciler.config.schema import Config
+
+DEFAULT_CONFIG = Path("reconciler.yaml")
+
+
+def _shard(text: str) -> Shard:
+    index, _, total = text.partition("/")
+    if not (index.isdecimal() and total.isdecimal() and int(index) < int(total)):
+        raise typer.BadParameter("expected I/N with I from 0 to N-1, such as 0/3.")
+    return Shard(int(index), int(total))
+
+
+ConfigOption = Annotated[
+    Path | None, typer.Option("--config", "-c", envvar="RECONCILER_CONFIG", help="The configuration file.")
+]
+ShardOption = Annotated[
+    Shard | None,
+    typer.Option(parser=_shard, metavar="I/N", envvar="RECONCILER_SHARD", help="Take only share I, from 0, of N."),
+]
+
+
+def configured(path: Path | None) -> "Config":
+    from reconciler.config.load import load_config
+
+    if path is None and not DEFAULT_CONFIG.exists():
+        raise ConfigError(f"no configuration: give --config FILE, or write {DEFAULT_CONFIG}")
+    return load_config(path or DEFAULT_CONFIG)
+
+
+def recall_without_writing(config: "Config", targets: Iterable[Target]) -> dict[str, Memory]:
+    from reconciler.store import Store
+
+    store = Store.peek(config.store_url)
+    if store is None:
+        return {}
+    with closing(store):
+        return store.recall(target.name for target in targets)
+
+
+@contextmanager
+def stop_on_signals() -> Iterator[threading.Event]:
+    """Work in hand looks at the event, so that Terraform is interrupted once and waited for."""
+    stop = threading.Event()
+    numbers = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+    # From a new thread: the handler may have interrupted the very code that holds the event's lock.
+    previous = {n: signal.signal(n, lambda *_: threading.Thread(target=stop.set).start()) for n in numbers}
+    try:
+        yield stop
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

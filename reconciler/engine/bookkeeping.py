@@ -1,0 +1,104 @@
+"""How an inspection changes what is remembered of its target. Pure."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+from reconciler.checks.holdings import holdings_of
+from reconciler.errors import ReconcilerError
+from reconciler.inspection import Inspection
+from reconciler.model import Finding, Holding, RefreshResult, Severity, TargetReport, reaches
+from reconciler.records import Observation, TargetRecord
+
+
+@dataclass(slots=True)
+class Result:
+    """All that a cycle came to for one target."""
+
+    record: TargetRecord
+    report: TargetReport
+    healed: list[Finding] = field(default_factory=list)
+
+
+def tracked(findings: Iterable[Finding], floor: Severity) -> list[Finding]:
+    """Those that could lead to an alert or a refresh. A plan can raise any suspicion."""
+    return [finding for finding in findings if reaches(finding.severity, floor) or finding.certainty == "suspected"]
+
+
+def new_findings(inspection: Inspection, floor: Severity) -> list[Finding]:
+    known = {finding.id for finding in inspection.record.findings}
+    return [finding for finding in tracked(inspection.findings, floor) if finding.id not in known]
+
+
+def failed(record: TargetRecord, entry: str, error: ReconcilerError, now: datetime, *, counts: bool) -> Result:
+    """Its findings stay as they were: not being able to look resolves nothing."""
+    record = replace(record, entry=entry, checked_at=now, error=str(error), error_subject=error.subject)
+    return Result(replace(record, failures=record.failures + counts), TargetReport(record.name, error=str(error)))
+
+
+def succeeded(
+    inspection: Inspection, floor: Severity, refresh: RefreshResult | None, waits: dict[str, str] | None = None
+) -> Result:
+    record, now, waits = inspection.record, inspection.at, waits or {}
+    present = {finding.id for finding in (*inspection.findings, *inspection.ignored)}
+    report = replace(inspection.report(), refresh=refresh, waiting=next(iter(waits.values()), None))
+    record = replace(
+        record,
+        entry=inspection.target.entry.label,
+        checked_at=now,
+        succeeded_at=now,
+        error=None,
+        error_subject=None,
+        failures=0,
+        watched=report.watched,
+        findings=tuple(finding for finding in tracked(inspection.findings, floor) if finding.id not in waits),
+        waiting={id_: record.waiting.get(id_, now) for id_ in waits},
+        ignored=tuple(finding.id for finding in inspection.ignored),
+        # Once mended, a finding is news again.
+        baseline={id_: accepted for id_, accepted in record.baseline.items() if id_ in present},
+        settled=replace(record.settled, risks=tuple(risk for risk in record.settled.risks if risk.id in present)),
+        refresh=refresh,
+        futile_refreshes={id_: tries for id_, tries in record.futile_refreshes.items() if id_ in present},
+    )
+    return Result(record, report)
+
+
+def after_refresh(before: Inspection, after: Inspection, floor: Severity, refresh: RefreshResult) -> Result:
+    result = succeeded(after, floor, refresh)
+    remaining = {finding.id for finding in (*result.record.findings, *after.ignored)}
+    gone = [finding for finding in tracked(before.findings, floor) if finding.id not in remaining]
+    result.healed = [finding for finding in gone if finding.remedy == "refresh" and not finding.caution]
+    # A refresh also records a stop or a console edit elsewhere. That mends nothing, so people still hear of it.
+    absorbed = [f for f in gone if (f.remedy == "review" or f.caution) and f.kind != "replacement_risk"]
+    result.record = replace(result.record, findings=(*result.record.findings, *absorbed))
+    return result
+
+
+def counted(record: TargetRecord, findings: Collection[Finding], now: datetime) -> TargetRecord:
+    """A refresh counts as futile until a check shows its findings gone."""
+    tries = {finding.id: record.futile_refreshes.get(finding.id, 0) + 1 for finding in findings}
+    return replace(record, refreshed_at=now, futile_refreshes=tries)
+
+
+def observation(inspection: Inspection) -> Observation:
+    survey = inspection.surveyed
+    held: set[Holding] = set()
+    once_held = {retired.held for evidence in survey.retired.values() for retired in evidence}
+    for resource, sighting in survey.sightings.items():
+        if sighting.seen is None:
+            once_held.update(holdings_of(resource, sighting.place, resource.attributes))
+        else:
+            held.update(holdings_of(resource, sighting.place, sighting.addresses_now()))
+    return Observation(inspection.target.name, survey.subject.state.lineage, held, once_held, inspection.history)
+
+
+def id_ages(inspection: Inspection) -> dict[str, timedelta]:
+    """An id that EC2 has ever shown us is as old as can be. Any other is at least as old as the state's last write."""
+    modified = inspection.loaded.modified if inspection.loaded else None
+    ages = dict.fromkeys(inspection.surveyed.subject.by_id, inspection.at - (modified or inspection.at))
+    for tenure in inspection.history:
+        if tenure.held.value in ages:
+            seen = tenure.released_at != tenure.first_seen
+            age = timedelta.max if seen else inspection.at - tenure.first_seen
+            ages[tenure.held.value] = max(ages[tenure.held.value], age)
+    return ages

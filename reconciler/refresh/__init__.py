@@ -1,0 +1,1 @@
+"""The guarded refresh: plan, judge the plan, apply that same plan, verify."""

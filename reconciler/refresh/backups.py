@@ -1,0 +1,32 @@
+"""Private copies of a state, taken before each refresh."""
+
+import os
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+from reconciler.errors import ReconcilerError
+from reconciler.model import digest
+
+
+def folder_name(target: str) -> str:
+    return f"{re.sub(r'[^A-Za-z0-9-]+', '_', target)[-60:]}-{digest(target)[:8]}"
+
+
+def keep_copy(folder: Path, data: bytes, serial: int, keep: int) -> Path:
+    path = folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-serial-{serial}.tfstate"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        # Attempts on one serial replace each other, so that a long-held lock pushes no older state out.
+        same = [other for other in folder.glob(f"*-serial-{serial}.tfstate") if other != path]
+        for twin in [other for other in same if other.read_bytes() == data]:
+            twin.unlink()
+        for expired in sorted(folder.glob("*-serial-*.tfstate"))[:-keep]:
+            expired.unlink()
+    except OSError as error:
+        raise ReconcilerError(f"no backup could be kept in {folder}: {(error.strerror or '').lower()}") from None
+    return path

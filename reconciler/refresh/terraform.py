@@ -1,0 +1,151 @@
+"""Terraform, OpenTofu or Terragrunt in one working directory."""
+
+import re
+import threading
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import python_terraform
+from python_terraform import IsFlagged
+
+from reconciler.config.refresh import Refresh
+from reconciler.errors import ReconcilerError
+from reconciler.process import Finished, supervise
+from reconciler.refresh.environment import secret_values
+from reconciler.refresh.guard import Binary
+from reconciler.refresh.plan import Plan, parse_plan
+from reconciler.state.model import State
+from reconciler.state.parse import parse_state
+from reconciler.state.scrub import scrub
+from reconciler.units import format_duration
+
+_TERRAGRUNT_RUN_SINCE = (0, 78)
+
+
+class TerraformError(ReconcilerError):
+    """A command failed."""
+
+
+class TryLaterError(TerraformError):
+    """Nothing is wrong, and nothing was written: someone else is at work, or we are shutting down."""
+
+
+class _CommandLine(python_terraform.Terraform):  # type: ignore[misc]
+    def read_state_file(self, file_path: str | None = None) -> None:
+        """The library's constructor would parse whatever state lies in our own working directory."""
+
+
+class Terraform:
+    """`data_dir` stands in for .terraform when the user has not initialised the directory."""
+
+    def __init__(
+        self, rules: Refresh, state: State, environment: Mapping[str, str], data_dir: Path, stop: threading.Event
+    ) -> None:
+        self.rules, self.state, self.stop = rules, state, stop
+        version = (
+            state.terraform_version if re.fullmatch(r"\d+\.\d+\.\d+(-\w+)?", state.terraform_version) else "unknown"
+        )
+        self.path = rules.binary.replace("{terraform_version}", version)
+        self.environment = dict(environment)
+        self.is_terragrunt = rules.command_name == "terragrunt"
+        if self.is_terragrunt:
+            self.environment |= _terragrunt_environment(data_dir)
+        elif rules.backend_config or not Path(rules.workdir, environment.get("TF_DATA_DIR", ".terraform")).is_dir():
+            # Our backend settings must not replace those that the user's own commands rely on.
+            self.environment["TF_DATA_DIR"] = str(data_dir)
+        self.scratch = data_dir
+
+    @cached_property
+    def binary(self) -> Binary:
+        match = re.search(rb"^(Terraform|OpenTofu) v(\d+\.\d+\.\d+\S*)", self._run("version"), re.MULTILINE)
+        if match is None:
+            raise TerraformError(f"{self.path} did not answer as Terraform or OpenTofu does")
+        return Binary(match[1].decode(), match[2].decode())
+
+    def init(self) -> None:
+        ours = self.environment.get("TF_DATA_DIR") == str(self.scratch)
+        reconfigure = IsFlagged if ours else None
+        settings = list(self.rules.backend_config)
+        self._run("init", lockfile="readonly", reconfigure=reconfigure, backend_config=settings, **_QUIET)
+
+    def select_workspace(self) -> bool:
+        """False if it does not exist: on S3, merely using an unknown name creates an empty state."""
+        name = self.rules.workspace
+        if name not in (None, "default") and name not in self._run("workspace list").decode(errors="replace").split():
+            return False
+        if name:
+            self.environment["TF_WORKSPACE"] = name
+        return True
+
+    def pull(self) -> State | None:
+        data = self._run("state pull")
+        return parse_state(data) if data.strip() else None
+
+    def plan(self, file: Path, *, refresh_only: bool) -> Plan:
+        mode = IsFlagged if refresh_only else None
+        file.touch(mode=0o600)
+        self._run("plan", refresh_only=mode, lock=False, out=file, var_file=list(self.rules.var_files), **_QUIET)
+        return parse_plan(self._run("show", str(file), json=IsFlagged, no_color=IsFlagged))
+
+    def apply(self, file: Path) -> None:
+        self._run("apply", str(file), lock=True, lock_timeout="0s", **_QUIET)
+
+    def refresh(self) -> None:
+        self._run("refresh", lock=True, lock_timeout="0s", var_file=list(self.rules.var_files), **_QUIET)
+
+    def errored_states(self) -> list[Path]:
+        """Where Terraform has saved a state that it could not write to the backend."""
+        copies = self.scratch.rglob("errored.tfstate") if self.is_terragrunt else ()
+        return [path for path in (Path(self.rules.workdir, "errored.tfstate"), *copies) if path.exists()]
+
+    @cached_property
+    def _prefix(self) -> list[str]:
+        if not self.is_terragrunt:
+            return []
+        match = re.search(rb"(\d+)\.(\d+)\.\d+", self._execute("--version", [self.path, "--version"]))
+        return ["run", "--"] if match is None or (int(match[1]), int(match[2])) >= _TERRAGRUNT_RUN_SINCE else []
+
+    def _run(self, command: str, *arguments: str, **options: Any) -> bytes:
+        _, *words = _CommandLine().generate_cmd_string(command, *arguments, **options)
+        return self._execute(command, [self.path, *self._prefix, *words])
+
+    def _execute(self, command: str, words: list[str]) -> bytes:
+        done = supervise(words, self.rules.workdir, self.environment, self.rules.timeout.total_seconds(), self.stop)
+        if done.code == 0 and (not done.interrupted or command in ("apply", "refresh")):
+            return done.stdout
+        raise self._failure(f"`{self.rules.command_name} {command}`", done)
+
+    def _failure(self, command: str, done: Finished) -> TerraformError:
+        if done.killed:
+            return TerraformError(f"{command} ignored an interrupt and was killed; see whether it left a lock")
+        if done.interrupted == "shutdown":
+            return TryLaterError(f"{command} was interrupted, as reconciler is shutting down")
+        if done.interrupted:
+            return TerraformError(
+                f"{command} timed out after {format_duration(self.rules.timeout)}, and was interrupted"
+            )
+        if "Saved plan is stale" in done.stderr:
+            return TryLaterError("the saved plan is stale: the state changed after it was made")
+        holder = re.search(r"Who: +(.+)", done.stderr)
+        held = holder or re.search(r"already locked|resource temporarily unavailable|PreconditionFailed", done.stderr)
+        if "Error acquiring the state lock" in done.stderr and held:
+            return TryLaterError("the state is locked" + (f" by {holder[1].strip()[:200]}" if holder else ""))
+        settings = [item.partition("=")[2] for item in self.rules.backend_config]
+        text = scrub(done.stderr, self.state, [*secret_values(self.environment), *settings])
+        return TerraformError(f"{command} failed: {text or f'exit code {done.code}'}")
+
+
+_QUIET = {"input": False, "no_color": IsFlagged}
+
+
+def _terragrunt_environment(data_dir: Path) -> dict[str, str]:
+    settings = {"NON_INTERACTIVE": "true", "NO_COLOR": "true", "LOG_LEVEL": "error"}
+    return {
+        **{f"{prefix}_{name}": value for prefix in ("TG", "TERRAGRUNT") for name, value in settings.items()},
+        **dict.fromkeys(("TG_TF_FORWARD_STDOUT", "TERRAGRUNT_FORWARD_TF_STDOUT"), "true"),
+        **dict.fromkeys(("TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD"), str(data_dir)),
+        # Terragrunt also initialises by itself.
+        "TF_CLI_ARGS_init": "-lockfile=readonly",
+    }

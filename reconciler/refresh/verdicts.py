@@ -1,0 +1,64 @@
+"""Read Terraform's answer to each suspicion out of its plans. Pure."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from reconciler.addresses import find_addresses, find_ids
+from reconciler.model import Finding
+from reconciler.records import Verdict
+from reconciler.refresh.guard import explanation_of, is_explained
+from reconciler.refresh.plan import Change, Plan, has_true
+from reconciler.state.model import State
+from reconciler.state.values import strings
+
+_UNDECIDED, _DISMISSED = Verdict(None), Verdict(False)
+
+
+def from_refresh_plan(
+    state: State, plan: Plan, suspects: Sequence[Finding], findings: Sequence[Finding]
+) -> dict[str, Verdict]:
+    explanation = explanation_of(state, plan, findings)
+    verdicts = {}
+    for finding in suspects:
+        change = plan.outputs.get(finding.address.removeprefix("output."))
+        if change is None:
+            verdicts[finding.id] = _DISMISSED
+        elif "delete" in change.actions or not is_explained(change, explanation):
+            verdicts[finding.id] = _UNDECIDED  # perhaps another checkout, whose word is worth nothing
+        elif finding.swaps:
+            verdicts[finding.id] = _loses_old_address(finding, change)
+        else:  # it was blank
+            gained = _mentions(change.after) - _mentions(change.before)
+            verdicts[finding.id] = Verdict(bool(gained), min(gained, default=None))
+    return verdicts
+
+
+def from_normal_plan(plan: Plan, suspects: Sequence[Finding]) -> dict[str, Verdict]:
+    changes = {change.address: change for change in plan.changes if not change.deposed}
+    return {finding.id: _judge(finding, changes.get(finding.address)) for finding in suspects}
+
+
+def _judge(finding: Finding, change: Change | None) -> Verdict:
+    if change is None or change.actions in (("create",), ("delete",)):
+        return _UNDECIDED
+    if finding.kind == "replacement_risk":
+        return Verdict((finding.attribute,) in change.replace_paths)
+    if not change.acts:
+        return _DISMISSED
+    if isinstance(change.unknown, dict) and has_true(change.unknown.get(finding.attribute)):
+        return _UNDECIDED
+    return _loses_old_address(finding, change)
+
+
+def _loses_old_address(finding: Finding, change: Change) -> Verdict:
+    before, after = _mentions(change.before), _mentions(change.after)
+    if not any(after[old] < before[old] for old, _ in finding.swaps):
+        return _DISMISSED
+    gained = after - before
+    return Verdict(True, next(iter(gained)) if len(gained) == 1 else None)
+
+
+def _mentions(value: Any) -> Counter[str]:
+    text = "\n".join(strings(value))
+    return Counter(token.ip for token in (*find_addresses(text), *find_ids(text)))

@@ -1,0 +1,73 @@
+"""What we remember between cycles, in SQLite or PostgreSQL. It holds no state contents."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cached_property
+from typing import Self
+
+from reconciler.errors import StoreError
+from reconciler.records import Memory, TargetRecord
+from reconciler.store.database import Database
+from reconciler.store.history import History
+from reconciler.store.incidents import IncidentLog
+from reconciler.store.locks import AdvisoryLocks, FileLocks, Locks
+from reconciler.store.retention import prune
+from reconciler.store.tables import REVISION
+from reconciler.store.targets import TargetLog
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.targets, self.history, self.incidents = TargetLog(database), History(database), IncidentLog(database)
+
+    @classmethod
+    def open(cls, url: str) -> Self:
+        """Creates and migrates it as needed."""
+        store = cls(Database(url))
+        database, revision = store.database, store.database.revision()
+        with database.translated():
+            if database.path and revision is None:
+                database.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                database.path.touch(mode=0o600)
+            locks = store.locks
+        if revision != REVISION:
+            with locks.holding("migration"):
+                database.migrate()
+        return store
+
+    @classmethod
+    def peek(cls, url: str) -> Self | None:
+        """For commands that write nothing. None if there is no store yet."""
+        store = cls(Database(url, read_only=True))
+        revision = store.database.revision()
+        if revision == REVISION:
+            return store
+        store.close()
+        if revision:
+            raise StoreError("the store is from an older release; one `reconciler run` upgrades it")
+        return None
+
+    @cached_property
+    def locks(self) -> Locks:
+        path = self.database.path
+        return FileLocks(path.with_name(f"{path.name}.lock")) if path else AdvisoryLocks(self.database)
+
+    def recall(self, targets: Iterable[str]) -> dict[str, Memory]:
+        names = list(targets)
+        records, history = self.targets.records(names), self.history.of_targets(names)
+        return {name: Memory(records.get(name) or TargetRecord(name=name), history.get(name, ())) for name in names}
+
+    def prune(self, before: datetime) -> None:
+        records, live = self.targets.records().values(), self.incidents.latest().values()
+        findings = [
+            *(f for record in records for f in record.findings),
+            *(f for incident in live for f in incident.findings),
+        ]
+        cited = {old for finding in findings for old, _ in finding.swaps}
+        prune(self.database, before, cited, {target for incident in live for target in incident.targets})
+
+    def close(self) -> None:
+        if "locks" in vars(self):
+            self.locks.close()
+        self.database.engine.dispose()

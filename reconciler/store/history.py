@@ -1,0 +1,65 @@
+"""Which resource held which address, and when."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import islice
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from reconciler.model import Holding
+from reconciler.records import Observation, Tenure
+from reconciler.store.database import Database
+from reconciler.store.tables import holdings
+
+T = TypeVar("T")
+_MOST_PARAMETERS = 500
+_COLUMNS = [holdings.c[name] for name in ("id", "target", "lineage", "first_seen", "released_at", *Holding._fields)]
+
+
+def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, _MOST_PARAMETERS)):
+        yield batch
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def of_targets(self, names: Iterable[str]) -> dict[str, list[Tenure]]:
+        found: dict[str, list[Tenure]] = {}
+        for batch in in_batches(names):
+            for tenure in self._select(holdings.c.target.in_(batch)):
+                found.setdefault(tenure.target, []).append(tenure)
+        return found
+
+    def of_value(self, value: str) -> list[Tenure]:
+        return self._select(sa.or_(holdings.c.value == value, holdings.c.resource == value))
+
+    def observe(self, observations: Iterable[Observation], now: datetime) -> None:
+        """Writes only what changed, which in most cycles is nothing."""
+        added: list[dict[str, Any]] = []
+        released: list[int] = []
+        for target, lineage, held, once_held, known in observations:
+            own = [tenure for tenure in known if tenure.lineage == lineage]
+            current = {tenure.held for tenure in own if tenure.released_at is None}
+            released += [t.id for t in known if t.released_at is None and (t.lineage != lineage or t.held not in held)]
+            common = {"target": target, "lineage": lineage, "first_seen": now}
+            unknown = set(once_held).difference(held, (tenure.held for tenure in own))
+            added += [{**common, **holding._asdict(), "released_at": now} for holding in sorted(unknown)]
+            added += [
+                {**common, **holding._asdict(), "released_at": None} for holding in held if holding not in current
+            ]
+        if added or released:
+            with self._database.transaction() as connection:
+                for batch in in_batches(released):
+                    connection.execute(holdings.update().where(holdings.c.id.in_(batch)).values(released_at=now))
+                if added:
+                    connection.execute(holdings.insert(), added)
+
+    def _select(self, condition: sa.ColumnElement[bool]) -> list[Tenure]:
+        """Newest first."""
+        with self._database.transaction() as connection:
+            rows = connection.execute(sa.select(*_COLUMNS).where(condition).order_by(holdings.c.id.desc()))
+            return [Tenure._make((*row[:5], Holding._make(row[5:]))) for row in rows]

@@ -1,0 +1,32 @@
+"""Drop what has ended, and nothing that an open incident needs."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from reconciler.store.database import Database
+from reconciler.store.history import in_batches
+from reconciler.store.tables import deliveries, holdings, incidents, refreshes, silences
+
+
+def prune(database: Database, before: datetime, cited: Collection[str], troubled: Collection[str]) -> None:
+    """`cited` are the old addresses behind current findings; `troubled` are the targets with an open incident."""
+    with database.transaction() as connection:
+        connection.execute(incidents.delete().where(incidents.c.finished & (incidents.c.resolved_at < before)))
+        unfinished = sa.select(incidents.c.key).where(~incidents.c.finished)
+        orphaned = deliveries.c.incident_id.not_in(sa.select(incidents.c.id)) & deliveries.c.key.not_in(unfinished)
+        connection.execute(deliveries.delete().where(orphaned))
+        # Only the last reminder decides when the next is due.
+        last = sa.select(sa.func.max(deliveries.c.id)).where(deliveries.c.confirmed)
+        last = last.group_by(deliveries.c.key, deliveries.c.sink)
+        repeats = (deliveries.c.event == "reminder") & (deliveries.c.at < before) & deliveries.c.id.not_in(last)
+        connection.execute(deliveries.delete().where(repeats))
+        connection.execute(silences.delete().where(silences.c.expires_at < before))
+        for table, ended, name, needed in (
+            (holdings, holdings.c.released_at, holdings.c.value, cited),
+            (refreshes, refreshes.c.at, refreshes.c.target, troubled),
+        ):
+            expired = connection.execute(sa.select(table.c.id, name).where(ended < before)).all()
+            for batch in in_batches(id_ for id_, value in expired if value not in needed):
+                connection.execute(table.delete().where(table.c.id.in_(batch)))

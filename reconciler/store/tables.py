@@ -1,0 +1,76 @@
+"""The store's schema. A change here needs a migration; a test holds the two together."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Boolean, Column, DateTime, Integer, MetaData, Table, Text, TypeDecorator
+
+REVISION = "0001"
+VERSION_TABLE = "reconciler_version"
+
+
+class Moment(TypeDecorator[datetime]):
+    """UTC in and out, as SQLite keeps no zone."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def _required(kind: Any, *names: str, index: bool = False) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False, index=index) for name in names]
+
+
+metadata = MetaData()
+
+# `data` columns hold a dataclass as JSON. A field added later needs a default, so that older rows still load.
+targets = Table("targets", metadata, Column("name", Text, primary_key=True), *_required(Text, "data"))
+incidents = Table(
+    "incidents",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    *_required(Text, "key", index=True),
+    Column("resolved_at", Moment),
+    *_required(Boolean, "finished", index=True),  # resolved, and no sink is owed anything
+    *_required(Text, "data"),
+)
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    *_required(Text, "key", index=True),
+    *_required(Integer, "incident_id"),
+    *_required(Text, "sink", "event", "severity"),
+    *_required(Moment, "at"),
+    *_required(Boolean, "confirmed", "told_of_trouble"),
+    Column("receipt", Text),
+)
+silences = Table(
+    "silences",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    *_required(Text, "target", "address", "reason", "author"),
+    *_required(Moment, "created_at", "expires_at"),
+)
+refreshes = Table(
+    "refreshes",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    *_required(Text, "target", index=True),
+    *_required(Moment, "at"),
+    *_required(Text, "data"),
+)
+holdings = Table(
+    "holdings",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    *_required(Text, "target", "value", index=True),
+    *_required(Text, "lineage", "attribute", "resource", "resource_id", "type", "account", "region"),
+    *_required(Moment, "first_seen"),
+    Column("released_at", Moment),
+)

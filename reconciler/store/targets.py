@@ -1,0 +1,50 @@
+"""Target records and the refresh log."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from reconciler.records import RefreshEntry, TargetRecord
+from reconciler.store.database import Database, dump, load
+from reconciler.store.history import in_batches
+from reconciler.store.tables import holdings, refreshes, targets
+
+
+class TargetLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def records(self, names: Iterable[str] | None = None) -> dict[str, TargetRecord]:
+        conditions = [sa.true()] if names is None else [targets.c.name.in_(batch) for batch in in_batches(names)]
+        with self._database.transaction() as connection:
+            rows = [row for where in conditions for row in connection.execute(targets.select().where(where))]
+        return {name: load(TargetRecord, data) for name, data in rows}
+
+    def save(self, records: Collection[TargetRecord]) -> None:
+        """The caller holds each target's lock."""
+        if not records:
+            return
+        with self._database.transaction() as connection:
+            for batch in in_batches(record.name for record in records):
+                connection.execute(targets.delete().where(targets.c.name.in_(batch)))
+            connection.execute(targets.insert(), [{"name": record.name, "data": dump(record)} for record in records])
+
+    def forget(self, names: Iterable[str], now: datetime) -> None:
+        """Their address history stays until retention ends it."""
+        for batch in in_batches(names):
+            with self._database.transaction() as connection:
+                connection.execute(targets.delete().where(targets.c.name.in_(batch)))
+                still_held = holdings.c.target.in_(batch) & holdings.c.released_at.is_(None)
+                connection.execute(holdings.update().where(still_held).values(released_at=now))
+
+    def log_refresh(self, entry: RefreshEntry) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(refreshes.insert().values(target=entry.target, at=entry.at, data=dump(entry)))
+
+    def refreshes(self, target: str | None = None, limit: int | None = None) -> list[RefreshEntry]:
+        """Newest first."""
+        query = sa.select(refreshes.c.data).where(refreshes.c.target == target if target else sa.true())
+        with self._database.transaction() as connection:
+            rows = connection.scalars(query.order_by(refreshes.c.id.desc()).limit(limit)).all()
+        return [load(RefreshEntry, data) for data in rows]
