@@ -78,4 +78,4 @@ def test_without_moto_it_names_the_extra(monkeypatch):
 
     (line,) = result.stderr.splitlines()
     assert result.code == 1
-    assert "tfstate-reconciler[demo]" in line
+    assert "`demo` extra" in line

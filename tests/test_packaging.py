@@ -51,7 +51,7 @@ def test_the_demo_names_the_extra_that_it_needs(installed, tmp_path):
     done = call(installed / "bin/reconciler", "demo", cwd=tmp_path, expect=1)
 
     (line,) = done.stderr.splitlines()
-    assert "tfstate-reconciler[demo]" in line
+    assert "`demo` extra" in line
 
 
 def test_every_file_of_the_package_is_shipped(installed):

@@ -50,8 +50,11 @@ def load_config(path: Path) -> Config:
 def validate(document: Any, path: Path | None = None) -> Config:
     if not isinstance(document, dict):
         raise ConfigError("expected a YAML map with a `targets` list")
+    expander = _Expander()
     try:
-        config = Config.model_validate(_Expander().expand(document, ()), context={"path": path})
+        config = Config.model_validate(
+            expander.expand(document, ()), context={"path": path, "filled_in": expander.used}
+        )
     except ValidationError as error:
         problems = sorted(error.errors(include_input=False), key=lambda problem: problem["type"] != "extra_forbidden")
         # A list whose only item is wrong is also reported as too short.
@@ -85,6 +88,7 @@ class _Expander:
 
     def __init__(self) -> None:
         self._values = 0
+        self.used: set[str] = set()
 
     def expand(self, value: Any, where: tuple[Any, ...]) -> Any:
         self._values += 1
@@ -94,17 +98,17 @@ class _Expander:
             return {key: self.expand(item, (*where, key)) for key, item in value.items() if item is not None}
         if isinstance(value, list):
             return [self.expand(item, (*where, index)) for index, item in enumerate(value)]
-        return _VARIABLE.sub(lambda match: _variable(match, where), value) if isinstance(value, str) else value
+        return _VARIABLE.sub(lambda match: self._variable(match, where), value) if isinstance(value, str) else value
 
-
-def _variable(match: re.Match[str], where: tuple[Any, ...]) -> str:
-    escaped, name, default = match.groups()
-    if escaped:
-        return match[0][1:]
-    value = os.environ.get(name) or default
-    if value is None:
-        raise ConfigError(f"{_spell(where)}: the environment variable {name} is not set")
-    return value
+    def _variable(self, match: re.Match[str], where: tuple[Any, ...]) -> str:
+        escaped, name, default = match.groups()
+        if escaped:
+            return match[0][1:]
+        value = os.environ.get(name) or default
+        if value is None:
+            raise ConfigError(f"{_spell(where)}: the environment variable {name} is not set")
+        self.used.add(value.strip())
+        return value
 
 
 def _spell(where: Sequence[Any]) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self
@@ -76,10 +76,12 @@ class Config(Section):
     parallel_refreshes: int = Field(2, ge=1, le=32)
 
     _path: Path = PrivateAttr(default_factory=lambda: Path.cwd() / "environment")
+    _filled_in: Collection[str] = PrivateAttr(default=())  # the values that ${VAR} brought in
 
     @model_validator(mode="after")
     def _distinct(self, info: ValidationInfo) -> Self:
         self._path = (info.context or {}).get("path") or self._path
+        self._filled_in = (info.context or {}).get("filled_in", ())
         names = Counter(target.name or target.state for target in self.targets)
         if twice := [name for name, uses in names.items() if uses > 1 and "{" not in name]:
             raise ValueError(f"two targets are named {twice[0]}")
@@ -111,6 +113,7 @@ class Config(Section):
     def secrets(self) -> set[str]:
         """Every sink, store and HTTP secret, and the parts of a URL that could be quoted without the rest."""
         found = {value for value in _secret_values(self) if not value.startswith("sqlite:")}
+        found.update([part for part in self._filled_in if len(part) >= 8 and any(part in value for value in found)])
         for url in [value for value in found if "://" in value]:
             try:
                 parts = urlsplit(url)

@@ -16,14 +16,15 @@ def child_environment(
     """`identity` replaces whichever credentials we inherited."""
 
     def is_secret(value: str) -> bool:
-        # A variable can be all of a secret, or the part of a URL that `${VAR}` filled.
         value = value.strip()
         return any(value == s or (len(s) >= _SHORTEST_PART and s in value) for s in secrets)
 
     kept = {
         name: value
         for name, value in inherited.items()
-        if not _DROPPED.fullmatch(name) and not is_secret(value) and not (identity and name in _IDENTITY)
+        if not _DROPPED.fullmatch(name)
+        and (name.startswith("AWS_") or not is_secret(value))
+        and not (identity and name in _IDENTITY)
     }
     defaults = {"CHECKPOINT_DISABLE": "1"} | ({"AWS_REGION": region} if region else {})
     return defaults | kept | {**identity, "TF_IN_AUTOMATION": "1", "TF_INPUT": "0"}
