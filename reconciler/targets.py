@@ -95,7 +95,9 @@ def _target(entry: Entry, match: Match) -> Target:
     if refresh:
         commands = Commands(refresh.command_name, refresh.workdir, refresh.workspace, refresh.var_files)
     else:
-        workdir = None if source.workdir in (None, Path()) else str(source.workdir)
+        # Absolute, so that one pasted command does not spoil the next.
+        folder = source.workdir.absolute() if source.workdir else None
+        workdir = str(folder) if folder and folder != Path.cwd() else None
         commands = Commands(workdir=workdir, workspace=source.workspace)
     return Target(_name(entry, match, fill), entry, source, replace(entry.options, commands=commands), refresh)
 

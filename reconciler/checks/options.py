@@ -21,10 +21,8 @@ class Commands:
     def __call__(self, *arguments: str) -> str:
         words = [self.binary, *arguments, *(f"-var-file={path}" for path in self.var_files)]
         prefix = f"TF_WORKSPACE={shlex.quote(str(self.workspace))} " if self.workspace not in (None, "default") else ""
-        if self.workdir and self.binary == "terragrunt":  # its flag for this has changed between releases
+        if self.workdir:
             prefix = f"cd {shlex.quote(self.workdir)} && {prefix}"
-        elif self.workdir:
-            words.insert(1, f"-chdir={self.workdir}")
         return prefix + shlex.join(words)
 
 

@@ -9,10 +9,10 @@ from reconciler.checks.holdings import holdings_of
 from reconciler.checks.links import LinkIndex
 from reconciler.checks.subject import Subject
 from reconciler.checks.types import HOSTS, PUBLIC_ATTRIBUTES, WATCHED
-from reconciler.live import Attributes, RegionView
+from reconciler.live import Attributes, Place, RegionView
 from reconciler.model import Cause, Holding
 from reconciler.state.model import Resource
-from reconciler.state.places import NEIGHBOURS, Place
+from reconciler.state.places import NEIGHBOURS
 from reconciler.state.values import members
 
 _STOPPED = ("stopping", "stopped")

@@ -38,13 +38,13 @@ class Stop(NamedTuple):
 
 def take_tour(progress: Callable[[str], object] = lambda _: None) -> list[Stop]:
     progress("Starting a simulated AWS account")
-    # Relative paths keep the temporary folder out of the advice.
     with sandbox() as url, tempfile.TemporaryDirectory(prefix="reconciler-demo-") as folder, chdir(folder):
         stops = []
         wiring = Wiring()
         for incident in play(url, Path()):
             progress(f"Checking {incident.name}")
-            (report,) = wiring.inspector().reports(find_targets(wiring.entries([incident.name])))
+            with chdir(incident.name):  # which keeps the temporary folder out of the advice
+                (report,) = wiring.inspector().reports(find_targets(wiring.entries()))
             if report.error is not None:
                 raise ReconcilerError(report.error)
             report.name = incident.name
