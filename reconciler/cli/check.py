@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from reconciler.cli.common import ConfigOption, configured, recall_without_writing
+from reconciler.cli.common import ConfigOption, configured, parsed_by, recall_without_writing
 from reconciler.cli.output import (
     FailOn,
     FailOnOption,
@@ -21,13 +21,6 @@ from reconciler.units import parse_size
 from reconciler.wiring import Wiring
 
 
-def _size(text: str) -> int:
-    try:
-        return parse_size(text)
-    except ValueError as error:
-        raise typer.BadParameter(f"{error}.") from None
-
-
 def check(
     states: Annotated[
         list[str] | None,
@@ -41,7 +34,8 @@ def check(
     verbose: VerboseOption = False,
     tags: Annotated[bool, typer.Option("--tags", help="Compare tags too.")] = False,
     max_state_size: Annotated[
-        int | None, typer.Option(parser=_size, metavar="SIZE", help="Refuse a larger state.  [default: 256MiB]")
+        int | None,
+        typer.Option(parser=parsed_by(parse_size), metavar="SIZE", help="Refuse a larger state.  [default: 256MiB]"),
     ] = None,
 ) -> int:
     """Compare states with EC2 and report what is stale. Writes nothing and takes no lock."""

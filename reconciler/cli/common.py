@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,6 +19,16 @@ if TYPE_CHECKING:
 DEFAULT_CONFIG = Path("reconciler.yaml")
 
 
+def parsed_by(parse: Callable[[str], object]) -> Callable[[str], object]:
+    def parser(text: str) -> object:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise typer.BadParameter(f"{error}.") from None
+
+    return parser
+
+
 def _shard(text: str) -> Shard:
     index, _, total = text.partition("/")
     if not (index.isdecimal() and total.isdecimal() and int(index) < int(total)):
@@ -29,6 +39,7 @@ def _shard(text: str) -> Shard:
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", "-c", envvar="RECONCILER_CONFIG", help="The configuration file.")
 ]
+TargetOption = Annotated[str, typer.Option(metavar="GLOB", help="Only the targets with this name.")]
 ShardOption = Annotated[
     Shard | None,
     typer.Option(parser=_shard, metavar="I/N", envvar="RECONCILER_SHARD", help="Take only share I, from 0, of N."),

@@ -1,0 +1,91 @@
+"""`reconciler history`."""
+
+import json
+from contextlib import closing
+from datetime import datetime
+from enum import StrEnum
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from reconciler.addresses import find_addresses
+from reconciler.cli.common import ConfigOption, TargetOption, configured
+from reconciler.cli.tables import print_table
+from reconciler.globs import matches
+
+if TYPE_CHECKING:
+    from reconciler.store import Store
+
+Rows = list[dict[str, Any]]
+
+
+class ListFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def history(
+    address: Annotated[
+        str | None, typer.Argument(help="An IP address, an EC2 host name, an id or a Terraform address.")
+    ] = None,
+    config: ConfigOption = None,
+    target: TargetOption = "*",
+    limit: Annotated[int, typer.Option(min=1, help="The most rows of each table.")] = 50,
+    form: Annotated[ListFormat, typer.Option("--format", case_sensitive=False)] = ListFormat.TEXT,
+) -> None:
+    """List incidents and refreshes, newest first. Given an address, list who held it when."""
+    from reconciler.store import Store
+
+    tables: dict[str, Rows] = {"holders": []} if address else {"incidents": [], "refreshes": []}
+    if store := Store.peek(configured(config).store_url):
+        with closing(store):
+            tables = {"holders": _holders(store, address)} if address else _events(store)
+    tables = {
+        name: list(islice((row for row in rows if matches(row["target"], target)), limit))
+        for name, rows in tables.items()
+    }
+    if form is ListFormat.JSON:
+        print(json.dumps({"schema_version": 1, **tables}, indent=2, default=datetime.isoformat))
+        return
+    for position, (name, rows) in enumerate(tables.items()):
+        print("\n" * bool(position) + f"{name.capitalize()}:")
+        shown = [key for key in (rows[0] if rows else ()) if key not in ("key", "changed", "backup")]
+        headings = [key.replace("_at", "").replace("_", " ") for key in shown]
+        print_table(headings, ([row[key] for key in shown] for row in rows), "None recorded.")
+
+
+def _holders(store: "Store", address: str) -> Rows:
+    token = next((token for token in find_addresses(address) if token.text == address.rstrip(".")), None)
+    return [
+        {
+            "address": tenure.held.value,
+            "target": tenure.target,
+            "resource": tenure.held.resource,
+            "id": tenure.held.resource_id,
+            "attribute": tenure.held.attribute,
+            # For an address that was already old when we first looked, we know only that it came before.
+            "first_seen_at": None if tenure.first_seen == tenure.released_at else tenure.first_seen,
+            "released_at": tenure.released_at,
+        }
+        for tenure in store.history.of_value(token.ip if token else address)
+    ]
+
+
+def _events(store: "Store") -> dict[str, Rows]:
+    incidents = [
+        {
+            "opened_at": incident.opened_at,
+            "resolved_at": incident.resolved_at,
+            "status": incident.resolution or "open",
+            "severity": incident.severity,
+            "target": incident.target,
+            "root": incident.root,
+            "findings": len(incident.findings),
+            "key": incident.key,
+        }
+        for incident in store.incidents.recent()
+    ]
+    fields = ("at", "target", "outcome", "reason", "changed", "backup")
+    refreshes = [{name: getattr(entry, name) for name in fields} for entry in store.targets.refreshes()]
+    return {"incidents": incidents, "refreshes": refreshes}
