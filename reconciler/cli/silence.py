@@ -42,9 +42,8 @@ def add(
     with closing(Store.open(configured(config).store_url)) as store:
         silence = store.incidents.add_silence(wanted)
         covered = [i for i in store.incidents.latest().values() if i.resolved_at is None and silence.covers(i, now)]
-    print(
-        f"Silence {silence.id} lasts until {moment(silence.expires_at)} and covers {count(len(covered), 'open incident')}."
-    )
+    scope = count(len(covered), "open incident")
+    print(f"Silence {silence.id} lasts until {moment(silence.expires_at)} and covers {scope}.")
 
 
 @app.command("list")
