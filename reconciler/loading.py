@@ -31,8 +31,14 @@ class Loader:
 
     def load(self, target: Target) -> Loaded:
         source, cached = target.source, self._cache.get(target.name)
-        if cached and cached.version and cached.location == source.location and cached.version == source.version():
+        if (
+            cached
+            and cached.location == source.location
+            and cached.version
+            and cached.version == source.current_version()
+        ):
             return cached
+        source.listed_version = None  # what we read now is newer than the listing
         state, blob = source.load()
         loaded = self._cache[target.name] = Loaded(Subject(state), source.location, blob.version, blob.modified)
         return loaded

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from reconciler.model import Finding, Holding, Outcome, RefreshResult, Severity
+from reconciler.model import Finding, Holding, Outcome, RefreshResult, Severity, TargetReport
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +46,11 @@ class TargetRecord:
     refresh: RefreshResult | None = None
     refreshed_at: datetime | None = None
     futile_refreshes: dict[str, int] = field(default_factory=dict)  # by the finding that outlived them
+
+    def report(self) -> TargetReport:
+        waiting = "new findings are settling" if self.waiting else None
+        found, ignored = list(self.findings), len(self.ignored)
+        return TargetReport(self.name, found, self.error, self.refresh, self.watched, ignored=ignored, waiting=waiting)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

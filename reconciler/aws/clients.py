@@ -3,7 +3,6 @@
 import os
 import threading
 import time
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -73,16 +72,22 @@ class RateCap:
 
 
 class Clients:
-    """Thread-safe. `calls` and `throttles` count requests by service."""
+    """Thread-safe."""
 
     def __init__(self, ec2_rate: float = DEFAULT_EC2_RATE) -> None:
-        self.calls: Counter[str] = Counter()
-        self.throttles: Counter[str] = Counter()
+        self._counts: dict[str, tuple[int, int]] = {}
+        self._counting = threading.Lock()
         self._rates: Mapping[str, float] = {**_RATES, "ec2": ec2_rate}
         self._sessions: dict[tuple[Access, str], Any] = {}
         self._clients: dict[tuple[Access, str], Any] = {}
         self._lock = threading.RLock()
         self._loader = create_loader()  # shared, as EC2's model alone takes tens of megabytes
+
+    def take_counts(self) -> dict[str, tuple[int, int]]:
+        """The requests, and how many were throttled, by service, since the last time this was asked."""
+        with self._counting:
+            counts, self._counts = self._counts, {}
+        return counts
 
     def default_region(self, access: Access) -> str:
         with translated(access):
@@ -118,8 +123,10 @@ class Clients:
             client.meta.events.register("before-send", RateCap(self._rates[service]).wait)
 
         def count(parsed_response: dict[str, Any] | None, **_: Any) -> None:
-            self.calls[service] += 1
-            self.throttles[service] += (parsed_response or {}).get("Error", {}).get("Code") in _THROTTLES
+            throttled = (parsed_response or {}).get("Error", {}).get("Code") in _THROTTLES
+            with self._counting:
+                calls, throttles = self._counts.get(service, (0, 0))
+                self._counts[service] = calls + 1, throttles + throttled
 
         client.meta.events.register("response-received", count)
         return client

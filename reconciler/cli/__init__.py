@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from reconciler import __version__, logs
-from reconciler.cli import silence
+from reconciler.cli import config, silence
 from reconciler.cli.baseline import baseline
 from reconciler.cli.check import check
 from reconciler.cli.demo import demo
@@ -15,12 +15,14 @@ from reconciler.cli.history import history
 from reconciler.cli.notify_test import notify_test
 from reconciler.cli.output import complain
 from reconciler.cli.run import run
+from reconciler.cli.serve import serve
 from reconciler.errors import ReconcilerError, describe
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (check, run, demo, baseline, history, notify_test):
+for command in (check, run, serve, demo, baseline, history, notify_test):
     app.command()(command)
 app.add_typer(silence.app, name="silence")
+app.add_typer(config.app, name="config")
 
 
 class LogLevel(StrEnum):

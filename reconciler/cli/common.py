@@ -1,5 +1,7 @@
 """What the commands that need a configuration share."""
 
+import _thread
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from reconciler.config.environment import STATE_VARIABLE
 from reconciler.errors import ConfigError
 from reconciler.records import Memory
 from reconciler.targets import Shard, Target
@@ -47,10 +50,12 @@ ShardOption = Annotated[
 
 
 def configured(path: Path | None) -> "Config":
-    from reconciler.config.load import load_config
+    from reconciler.config.load import load_config, load_environment
 
+    if path is None and os.environ.get(STATE_VARIABLE):
+        return load_environment()
     if path is None and not DEFAULT_CONFIG.exists():
-        raise ConfigError(f"no configuration: give --config FILE, or write {DEFAULT_CONFIG}")
+        raise ConfigError(f"no configuration: give --config FILE, set {STATE_VARIABLE}, or run `reconciler init`")
     return load_config(path or DEFAULT_CONFIG)
 
 
@@ -64,13 +69,19 @@ def recall_without_writing(config: "Config", targets: Iterable[Target]) -> dict[
         return store.recall(target.name for target in targets)
 
 
+def on_signal(number: signal.Signals, action: Callable[[], object]) -> None:
+    # On a thread of its own: the signal may have interrupted the very code that holds a lock the action needs.
+    signal.signal(number, lambda *_: _thread.start_new_thread(action, ()))
+
+
 @contextmanager
 def stop_on_signals() -> Iterator[threading.Event]:
     """Work in hand looks at the event, so that Terraform is interrupted once and waited for."""
     stop = threading.Event()
     numbers = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-    # From a new thread: the handler may have interrupted the very code that holds the event's lock.
-    previous = {n: signal.signal(n, lambda *_: threading.Thread(target=stop.set).start()) for n in numbers}
+    previous = {number: signal.getsignal(number) for number in numbers}
+    for number in numbers:
+        on_signal(number, stop.set)
     try:
         yield stop
     finally:

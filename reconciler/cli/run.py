@@ -2,12 +2,14 @@
 
 import threading
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from reconciler.cli.common import ConfigOption, ShardOption, configured, recall_without_writing, stop_on_signals
 from reconciler.cli.output import FailOn, FailOnOption, Format, FormatOption, VerboseOption, finish
+from reconciler.errors import ReconcilerError
 from reconciler.model import TargetReport
 from reconciler.targets import Shard, find_targets
 from reconciler.wiring import Wiring
@@ -36,11 +38,22 @@ def run(
 
 
 def _cycle(config: "Config", shard: Shard, stop: threading.Event) -> Outcome:
+    from reconciler.engine.metrics import Metrics
+    from reconciler.engine.monitoring import report_cycle
     from reconciler.engine.wiring import build_engine
     from reconciler.store import Store
 
     with closing(Store.open(config.store_url)) as store, closing(build_engine(config, store, stop, shard)) as engine:
-        cycle = engine.start().wait()
+        cycle, metrics = engine.start().wait(), Metrics()
+        textfile = config.base / Path(config.metrics_file).expanduser() if config.metrics_file else None
+        if textfile:
+            metrics.resume_from(textfile)
+        report_cycle(cycle, engine, config, metrics)
+    try:
+        if textfile:
+            metrics.write(textfile)
+    except ReconcilerError as error:
+        cycle.faults.append(str(error))
     return list(cycle.reports.values()), cycle.errors
 
 

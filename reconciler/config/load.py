@@ -11,6 +11,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from reconciler.config.environment import document_from
 from reconciler.config.schema import Config
 from reconciler.errors import ConfigError
 from reconciler.logs import keep_secret
@@ -45,6 +46,13 @@ def load_config(path: Path) -> Config:
         raise ConfigError(f"{path}: nested too deeply") from None
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
+
+
+def load_environment() -> Config:
+    try:
+        return validate(document_from(os.environ))
+    except ConfigError as error:
+        raise ConfigError(f"the RECONCILER_* variables: {error}") from None
 
 
 def validate(document: Any, path: Path | None = None) -> Config:

@@ -13,9 +13,22 @@ from pydantic import BaseModel, Field, PrivateAttr, SecretStr, ValidationInfo, m
 from reconciler.aws.access import DEFAULT_EC2_RATE
 from reconciler.checks.options import CheckOptions
 from reconciler.checks.types import TRAFFIC_TYPES
-from reconciler.config.fields import Aws, Duration, Globs, Interval, Secret, Section, Severity, Size, Text, resolve
+from reconciler.config.fields import (
+    Aws,
+    Duration,
+    Globs,
+    Interval,
+    Secret,
+    SecretUrl,
+    Section,
+    Severity,
+    Size,
+    Text,
+    resolve,
+)
 from reconciler.config.quieting import IgnoreRule, QuietWindow
 from reconciler.config.refresh import Refresh
+from reconciler.config.serving import Http, Schedule
 from reconciler.config.sinks import AnySink
 from reconciler.model import digest
 from reconciler.state.sources.base import DEFAULT_MAX_BYTES
@@ -74,6 +87,12 @@ class Config(Section):
     ec2_calls_per_second: float = Field(DEFAULT_EC2_RATE, gt=0)
     """For each account and region."""
     parallel_refreshes: int = Field(2, ge=1, le=32)
+    schedule: Schedule = Schedule()
+    http: Http = Http()
+    heartbeat_url: SecretUrl | None = None
+    """Gets a GET after each good cycle, for a dead man's switch."""
+    metrics_file: Text | None = None
+    """Where `run` writes its metrics, for the node exporter's textfile collector."""
 
     _path: Path = PrivateAttr(default_factory=lambda: Path.cwd() / "environment")
     _filled_in: Collection[str] = PrivateAttr(default=())  # the values that ${VAR} brought in

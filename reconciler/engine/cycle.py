@@ -21,6 +21,7 @@ class Cycle:
         self.reports: dict[str, TargetReport] = {}
         self.tallies: defaultdict[str, Tally] = defaultdict(lambda: Tally(kept_alive=not complete))
         self.faults: list[str] = []  # those that belong to no target
+        self.busy: set[str] = set()  # targets that another cycle or run is working on
         self.duration = 0.0
         self._started = time.monotonic()
         self._locks, self._locked = locks, set[str]()
@@ -30,6 +31,8 @@ class Cycle:
     def lock(self, target: str) -> bool:
         if acquired := self._locks.acquire(f"target {target}"):
             self._locked.add(target)
+        else:
+            self.busy.add(target)
         return acquired
 
     def unlock(self, target: str) -> None:

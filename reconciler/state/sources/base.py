@@ -58,6 +58,7 @@ class Source(ABC):
     location: str  # safe to print
     workspace: str | None = None  # where the location tells
     workdir: Path | None = None  # likewise
+    listed_version: str | None = None  # where discovery learnt it for free
     past_is_cheap = False
     rereadable = True
 
@@ -67,6 +68,11 @@ class Source(ABC):
     def version(self) -> str | None:
         """A cheap token that changes whenever the state does. None: only a read can tell."""
         return None
+
+    def current_version(self) -> str | None:
+        """A listing's answer serves once, straight after discovery. Every later call asks the backend."""
+        listed, self.listed_version = self.listed_version, None
+        return listed or self.version()
 
     def earlier(self) -> Iterator[bytes]:
         """Earlier versions, newest first, each fetched only when asked for."""

@@ -24,6 +24,10 @@ class S3Source(Source):
                 self.context.check_size(reply["ContentLength"])
                 return Blob(self.context.read_all(body), reply["ETag"], reply["LastModified"])
 
+    def version(self) -> str:
+        with translated(self.context.access, f"bucket {self.bucket}"):
+            return str(self._client().head_object(Bucket=self.bucket, Key=self.key)["ETag"])
+
     def lock_holder(self) -> str | None:
         try:
             return describe_lock(self._get(f"{self.key}.tflock").data)

@@ -1,0 +1,34 @@
+"""`reconciler serve`."""
+
+import signal
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from reconciler.cli.common import ConfigOption, ShardOption, configured, on_signal, stop_on_signals
+from reconciler.logs import log
+from reconciler.targets import Shard
+
+if TYPE_CHECKING:
+    from reconciler.config.schema import Config
+
+
+def serve(config: ConfigOption = None, shard: ShardOption = None) -> None:
+    """Run cycles on a schedule and after each apply, and serve the status page. SIGHUP reloads."""
+    run_service(lambda: configured(config), shard or Shard())
+
+
+def run_service(load: Callable[[], "Config"], shard: Shard, announce: Callable[[str], object] = lambda _: None) -> None:
+    with stop_on_signals() as stop:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
+        from reconciler.daemon.server import serving
+        from reconciler.daemon.service import Service
+
+        service = Service(load, shard, stop)
+        on_signal(signal.SIGHUP, service.request_reload)
+        try:
+            with serving(service) as url:
+                announce(url)
+                service.run()
+        finally:
+            service.store.close()
+    log.info("stopped")

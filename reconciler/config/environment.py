@@ -1,0 +1,49 @@
+"""A configuration for one target, from environment variables alone."""
+
+from collections.abc import Mapping
+from typing import Any
+
+STATE_VARIABLE = "RECONCILER_STATE"
+
+# Each variable, less its RECONCILER_ prefix, and the key that it stands for.
+KEYS = {
+    "STATE": "target.state",
+    "NAME": "target.name",
+    "REGION": "target.aws.region",
+    "ROLE_ARN": "target.aws.role_arn",
+    "EXTERNAL_ID": "target.aws.external_id",
+    "WORKDIR": "target.refresh.workdir",
+    "BINARY": "target.refresh.binary",
+    "WORKSPACE": "target.refresh.workspace",
+    "VAR_FILES": "target.refresh.var_files",
+    "SLACK_WEBHOOK_URL": "sinks.slack.url",
+    "PAGERDUTY_KEY": "sinks.pagerduty.routing_key",
+    "PAGERDUTY_REGION": "sinks.pagerduty.region",
+    "PAGERDUTY_URL": "sinks.pagerduty.url",
+    "WEBHOOK_URL": "sinks.webhook.url",
+    "WEBHOOK_SECRET": "sinks.webhook.secret",
+    "STORE": "store",
+    "DATA_DIR": "data_dir",
+    "CONFIRM_AFTER": "confirm_after",
+    "EVERY": "schedule.every",
+    "CRON": "schedule.cron",
+    "WATCH": "schedule.watch",
+    "LISTEN": "http.listen",
+    "TOKEN": "http.token",
+    "HEARTBEAT_URL": "heartbeat_url",
+    "METRICS_FILE": "metrics_file",
+}
+
+
+def document_from(environment: Mapping[str, str]) -> dict[str, Any]:
+    """The same document that a file would hold. An empty variable counts as unset, as Compose passes those on."""
+    document: dict[str, Any] = {}
+    for suffix, key in KEYS.items():
+        if value := environment.get(f"RECONCILER_{suffix}"):
+            *parents, last = key.split(".")
+            section = document
+            for parent in parents:
+                section = section.setdefault(parent, {})
+            section[last] = value.split(",") if last == "var_files" else f"${{RECONCILER_{suffix}}}"
+    sinks = [{"type": kind, **settings} for kind, settings in document.pop("sinks", {}).items()]
+    return {"targets": [document.pop("target", {})], "sinks": sinks, **document}

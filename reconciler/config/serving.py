@@ -1,0 +1,62 @@
+"""The `schedule` and `http` sections."""
+
+import ipaddress
+import re
+from datetime import timedelta
+from typing import Annotated, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, model_validator
+
+from reconciler.config.fields import Duration, Interval, Secret, Section, Text
+from reconciler.crontab import cron_trigger
+
+DEFAULT_EVERY = timedelta(minutes=5)
+
+
+class Schedule(Section):
+    every: Interval | None = None
+    """The time between cycles: 5m, unless `cron` is given."""
+    cron: Text | None = None
+    """Five crontab fields, or a name such as @hourly."""
+    timezone: ZoneInfo = Field(default=ZoneInfo("UTC"))
+    """For `cron`."""
+    jitter: Duration | None = None
+    """The most that a cycle starts late. By default a tenth of the time between cycles, and at most 30s."""
+    watch: Duration = timedelta(seconds=15)
+    """How often to look for a new version of each state. 0s turns it off."""
+    overdue_after: Interval | None = None
+    """/healthz fails when no cycle has finished this long after one was due. The default allows for a refresh."""
+
+    @model_validator(mode="after")
+    def _one_rhythm(self) -> Self:
+        if self.every and self.cron:
+            raise ValueError("give `every` or `cron`, not both")
+        if self.cron:
+            cron_trigger(self.cron, self.timezone)
+        return self
+
+
+def split_address(listen: str) -> tuple[str, int]:
+    match = re.fullmatch(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]*)):(\d{1,5})", listen)
+    if match is None or int(match[3]) > 65535:
+        raise ValueError("expected HOST:PORT, such as 127.0.0.1:8080")
+    return match[1] or match[2] or "0.0.0.0", int(match[3])
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _address(listen: str) -> str:
+    split_address(listen)
+    return listen
+
+
+class Http(Section):
+    listen: Annotated[str, AfterValidator(_address)] = "127.0.0.1:8080"
+    token: Secret | None = None
+    """Guards the status page and the API. Without it they are served on loopback only."""

@@ -1,0 +1,1 @@
+"""The long-lived process: its schedule, its HTTP routes and its status page."""

@@ -1,0 +1,108 @@
+"""The HTTP routes, and who may use them."""
+
+import base64
+import hmac
+from collections.abc import Callable
+from typing import Any
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from reconciler import __version__
+from reconciler.config.serving import is_loopback
+from reconciler.daemon.page import PAGES
+from reconciler.daemon.service import Service
+from reconciler.errors import describe
+from reconciler.logs import log, origin
+from reconciler.report.data import report_data
+
+Handler = Callable[[Service, Request], Response]
+
+
+def build_app(service: Service, *, loopback: bool) -> Starlette:
+    def route(path: str, handler: Handler, method: str = "GET", *, guarded: bool = True) -> Route:
+        def endpoint(request: Request) -> Response:
+            try:
+                response = (guarded and _refusal(service, request, loopback)) or handler(service, request)
+            except Exception as error:  # noqa: BLE001
+                log.error("a request failed", route=path, error=describe(error), at=origin(error))
+                response = PlainTextResponse(f"{describe(error)}\n", 500)
+            response.headers.update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
+            return response
+
+        return Route(path, endpoint, methods=[method])
+
+    open_routes = {"/healthz": _health, "/readyz": _readiness, "/metrics": _metrics}
+    return Starlette(
+        routes=[
+            *(route(path, handler, guarded=False) for path, handler in open_routes.items()),
+            route("/api/status", _status),
+            route("/api/trigger", _trigger, "POST"),
+            *(route(path, handler) for path, handler in PAGES.items()),
+        ]
+    )
+
+
+def _refusal(service: Service, request: Request, loopback: bool) -> Response | None:
+    token = service.current.config.http.token
+    if token is None:
+        # Another host name on a loopback socket is a web page using DNS to reach us through a browser.
+        local = loopback and is_loopback(request.url.hostname or "")
+        return None if local else PlainTextResponse("Set http.token to use this beyond loopback.\n", 403)
+    if hmac.compare_digest(_offered(request.headers.get("Authorization", "")), token.get_secret_value().encode()):
+        return None
+    challenge = {"WWW-Authenticate": 'Basic realm="reconciler", charset="UTF-8"'}
+    return PlainTextResponse("Give http.token as a Bearer token, or as the password.\n", 401, challenge)
+
+
+def _offered(authorization: str) -> bytes:
+    scheme, _, value = authorization.partition(" ")
+    try:
+        if scheme.lower() == "basic":
+            return base64.b64decode(value).partition(b":")[2]
+        return value.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
+    except ValueError:
+        return b""
+
+
+def _health(service: Service, _: Request) -> Response:
+    return PlainTextResponse("ok\n") if service.healthy else PlainTextResponse("cycles have stopped finishing\n", 503)
+
+
+def _readiness(service: Service, _: Request) -> Response:
+    return PlainTextResponse("ok\n") if service.last_finished else PlainTextResponse("no cycle has finished yet\n", 503)
+
+
+def _metrics(service: Service, _: Request) -> Response:
+    return Response(generate_latest(service.metrics.registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+
+def _trigger(service: Service, _: Request) -> Response:
+    service.request_cycle()
+    return JSONResponse({"queued": True}, 202)
+
+
+def _status(service: Service, _: Request) -> Response:
+    records = [record for _, record in sorted(service.store.targets.records().items())]
+    status = report_data([record.report() for record in records])
+    for target, record in zip(status["targets"], records, strict=True):
+        target |= {"checked_at": _time(record.checked_at), "succeeded_at": _time(record.succeeded_at)}
+    incidents = [
+        {"key": i.key, "target": i.target, "root": i.root, "severity": i.severity, "opened_at": _time(i.opened_at)}
+        for i in service.store.incidents.latest().values()
+        if i.resolved_at is None
+    ]
+    times = {
+        "last_cycle_at": service.last_finished,
+        "last_good_at": service.last_good,
+        "next_cycle_at": service.next_cycle,
+    }
+    about = {"version": __version__, "healthy": service.healthy, **{name: _time(at) for name, at in times.items()}}
+    return JSONResponse(status | about | {"incidents": incidents})
+
+
+def _time(moment: Any) -> str | None:
+    return moment.isoformat() if moment else None

@@ -1,0 +1,45 @@
+"""Notice new, changed and deleted states between cycles, as cheaply as each backend allows."""
+
+import time
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from reconciler.errors import ReconcilerError
+from reconciler.targets import Entry, Shard, Target, find_targets
+
+_PARALLEL_POLLS = 8
+
+
+class Changes(NamedTuple):
+    targets: list[Target]
+    deleted: bool
+
+
+class Watcher:
+    def __init__(self, entries: Sequence[Entry], shard: Shard) -> None:
+        self._entries, self._shard = entries, shard
+        self._versions: dict[str, str | None] = {}
+        self._revisits: dict[str, float] = {}
+
+    def poll(self) -> Changes:
+        found = self._shard.of(find_targets(self._entries))
+        with ThreadPoolExecutor(_PARALLEL_POLLS) as pool:
+            versions = dict(zip((t.name for t in found.targets), pool.map(self._version, found.targets), strict=True))
+        now = time.monotonic()
+        due = {name for name, at in list(self._revisits.items()) if at <= now and self._revisits.pop(name, None)}
+        changed = [t for t in found.targets if t.name in due or self._versions.get(t.name, "new") != versions[t.name]]
+        # Behind a failed listing a state is unknown, not gone; the next complete cycle reports the failure.
+        deleted = not found.failures and not self._versions.keys() <= versions.keys()
+        self._versions = self._versions | versions if found.failures else versions
+        return Changes(changed, deleted)
+
+    def revisit(self, names: Iterable[str], seconds: float) -> None:
+        """Have these checked again soon, though their states have not changed."""
+        self._revisits |= dict.fromkeys(names, time.monotonic() + seconds)
+
+    def _version(self, target: Target) -> str | None:
+        try:
+            return target.source.current_version()
+        except ReconcilerError:
+            return self._versions.get(target.name)
