@@ -8,6 +8,7 @@ from botocore.loaders import create_loader
 
 from tests.support.receiver import Receiver
 from tests.support.replay import Replay
+from tests.support.site import Site
 
 
 @pytest.fixture(scope="session")
@@ -61,3 +62,11 @@ def aws(isolated, monkeypatch):
 def receiver():
     with Receiver() as server:
         yield server
+
+
+@pytest.fixture
+def site(tmp_path, aws, receiver):
+    site = Site(tmp_path, aws, receiver)
+    yield site
+    for daemon in site.daemons:
+        daemon.kill()

@@ -77,6 +77,7 @@ class Clients:
     def __init__(self, ec2_rate: float = DEFAULT_EC2_RATE) -> None:
         self._counts: dict[str, tuple[int, int]] = {}
         self._counting = threading.Lock()
+        self._rejected: set[str | None] = set()  # profiles whose keys AWS has refused
         self._rates: Mapping[str, float] = {**_RATES, "ec2": ec2_rate}
         self._sessions: dict[tuple[Access, str], Any] = {}
         self._clients: dict[tuple[Access, str], Any] = {}
@@ -96,6 +97,12 @@ class Clients:
 
     def client(self, access: Access, service: str) -> Any:
         with self._lock:
+            if access.profile in self._rejected:
+                # A session reads a credentials file once, and someone may have renewed the keys in it since.
+                self._rejected.discard(access.profile)
+                for cache in (self._sessions, self._clients):
+                    for key in [key for key in cache if key[0].profile == access.profile]:
+                        del cache[key]
             if (access, service) not in self._clients:
                 self._clients[access, service] = self._new_client(access, service)
             return self._clients[access, service]
@@ -115,18 +122,23 @@ class Clients:
             max_pool_connections=16,
             user_agent_extra=f"tfstate-reconciler/{__version__}",
         )
+        session = self._session(access)
+        if session.get_credentials() is None:  # a client made now would never look for them again
+            raise exceptions.NoCredentialsError
         try:
-            client = self._session(access).client(service, region_name=access.region or None, config=config)
+            client = session.client(service, region_name=access.region or None, config=config)
         except ValueError:
             raise AwsError("the AWS endpoint is not a URL; see AWS_ENDPOINT_URL", subject="the AWS endpoint") from None
         if service in self._rates:
             client.meta.events.register("before-send", RateCap(self._rates[service]).wait)
 
         def count(parsed_response: dict[str, Any] | None, **_: Any) -> None:
-            throttled = (parsed_response or {}).get("Error", {}).get("Code") in _THROTTLES
+            code = (parsed_response or {}).get("Error", {}).get("Code")
             with self._counting:
                 calls, throttles = self._counts.get(service, (0, 0))
-                self._counts[service] = calls + 1, throttles + throttled
+                self._counts[service] = calls + 1, throttles + (code in _THROTTLES)
+                if code in _BAD_KEYS:
+                    self._rejected.add(access.profile)
 
         client.meta.events.register("response-received", count)
         return client

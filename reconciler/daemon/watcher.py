@@ -27,7 +27,9 @@ class Watcher:
         with ThreadPoolExecutor(_PARALLEL_POLLS) as pool:
             versions = dict(zip((t.name for t in found.targets), pool.map(self._version, found.targets), strict=True))
         now = time.monotonic()
-        due = {name for name, at in list(self._revisits.items()) if at <= now and self._revisits.pop(name, None)}
+        due = {name for name, at in list(self._revisits.items()) if at <= now}
+        for name in due:
+            del self._revisits[name]
         changed = [t for t in found.targets if t.name in due or self._versions.get(t.name, "new") != versions[t.name]]
         # Behind a failed listing a state is unknown, not gone; the next complete cycle reports the failure.
         deleted = not found.failures and not self._versions.keys() <= versions.keys()
