@@ -42,6 +42,7 @@ class Signs:
 
     seen_before: Collection[str]  # the findings of the read before this one
     lock_holder: str | None
+    rewritten: bool = False  # the state has changed since it was read
     id_ages: Mapping[str, timedelta]  # how long each id has been in the state, at least
 
 
@@ -59,6 +60,8 @@ def reasons_to_wait(
             return None
         if signs.lock_holder:
             return f"the state is locked by {signs.lock_holder}"
+        if signs.rewritten:
+            return "the state changed while it was being checked"
         return f"{finding.root} is starting or stopping" if finding.unsettled == "transition" else None
 
     by_root = {finding.root: why for finding in new if (why := reason(finding))}

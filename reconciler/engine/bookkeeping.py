@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from reconciler.checks.holdings import holdings_of
 from reconciler.errors import ReconcilerError
 from reconciler.inspection import Inspection
+from reconciler.logs import redact
 from reconciler.model import Finding, Holding, RefreshResult, Severity, TargetReport, reaches
 from reconciler.records import Observation, TargetRecord
 
@@ -26,14 +27,28 @@ def tracked(findings: Iterable[Finding], floor: Severity) -> list[Finding]:
 
 
 def new_findings(inspection: Inspection, floor: Severity) -> list[Finding]:
-    known = {finding.id for finding in inspection.record.findings}
-    return [finding for finding in tracked(inspection.findings, floor) if finding.id not in known]
+    """A finding that has grown worse can page too, so it counts as new."""
+    known = {finding.id: finding.severity for finding in inspection.record.findings}
+    found = tracked(inspection.findings, floor)
+    return [f for f in found if f.id not in known or not reaches(known[f.id], f.severity)]
 
 
 def failed(record: TargetRecord, entry: str, error: ReconcilerError, now: datetime, *, counts: bool) -> Result:
     """Its findings stay as they were: not being able to look resolves nothing."""
-    record = replace(record, entry=entry, checked_at=now, error=str(error), error_subject=error.subject)
+    record = replace(record, entry=entry, checked_at=now, error=redact(str(error)), error_subject=error.subject)
     return Result(replace(record, failures=record.failures + counts), TargetReport(record.name, error=str(error)))
+
+
+def unreadable(inspection: Inspection, *, counts: bool) -> Result:
+    assert inspection.error is not None
+    return failed(inspection.record, inspection.target.entry.label, inspection.error, inspection.at, counts=counts)
+
+
+def _standing(inspection: Inspection, floor: Severity, waits: Collection[str]) -> tuple[Finding, ...]:
+    """While news of a root waits, what was known of it stands, or its incident would resolve only to reopen."""
+    current = {f.id: f for f in tracked(inspection.findings, floor) if f.id not in waits}
+    undecided = {finding.root for finding in inspection.findings if finding.id in waits}
+    return (*current.values(), *(f for f in inspection.record.findings if f.root in undecided and f.id not in current))
 
 
 def succeeded(
@@ -51,7 +66,7 @@ def succeeded(
         error_subject=None,
         failures=0,
         watched=report.watched,
-        findings=tuple(finding for finding in tracked(inspection.findings, floor) if finding.id not in waits),
+        findings=_standing(inspection, floor, waits),
         waiting={id_: record.waiting.get(id_, now) for id_ in waits},
         ignored=tuple(finding.id for finding in inspection.ignored),
         # Once mended, a finding is news again.

@@ -1,0 +1,39 @@
+"""Bring the store's list of targets into line with what the configuration leads to now."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime
+
+from reconciler.engine import bookkeeping
+from reconciler.engine.bookkeeping import Result
+from reconciler.engine.cycle import Cycle
+from reconciler.records import TargetRecord
+from reconciler.store.targets import TargetLog
+from reconciler.targets import Discovery, Shard
+
+
+def failed_entries(cycle: Cycle, log: TargetLog, discovery: Discovery, now: datetime) -> list[Result]:
+    """An entry that leads nowhere is remembered like a target that cannot be read."""
+    cycle.reports |= {report.name: report for report in discovery.reports()}
+    ours = {label: error for label, error in discovery.failures.items() if cycle.lock(label)}
+    records = log.records(ours)
+    return [
+        bookkeeping.failed(records.get(label) or TargetRecord(name=label), label, error, now, counts=True)
+        for label, error in ours.items()
+    ]
+
+
+def forget_departed(
+    cycle: Cycle, log: TargetLog, discovery: Discovery, labels: Collection[str], shard: Shard, listed_at: datetime
+) -> None:
+    current = {target.name for target in discovery.targets}
+    for name, record in log.records().items():
+        # A target behind a failed listing is unknown, not gone; and one checked since we listed is just new.
+        unknown = name in discovery.failures or record.entry in discovery.failures
+        gone = name not in current and not unknown and shard.has(name)
+        if gone and (record.checked_at or listed_at) <= listed_at and cycle.lock(name):
+            if record.failures and name in labels:  # a glob that could not be listed before, and now can
+                log.save([replace(record, failures=0, error=None, findings=(), succeeded_at=listed_at)])
+            else:
+                log.forget([name], listed_at)
+            cycle.unlock(name)
