@@ -10,6 +10,8 @@ from tests.support.receiver import Receiver
 from tests.support.replay import Replay
 from tests.support.site import Site
 
+pytest_plugins = ["tests.support.postgres"]
+
 
 @pytest.fixture(scope="session")
 def closed_url():

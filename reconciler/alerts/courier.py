@@ -3,19 +3,22 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 
 from reconciler.alerts.due import Audience, delivery_of
 from reconciler.alerts.sinks.base import ChatSink, DeliveryError, Sink
-from reconciler.incidents import Notice
+from reconciler.errors import describe
+from reconciler.incidents import Event, Notice
 from reconciler.logs import log
 from reconciler.model import RANK
 from reconciler.store.incidents import IncidentLog
 
 BUDGET_SECONDS = 30.0
 _REQUEST_SECONDS = 10.0
+_GRACE_SECONDS = 0.25
 _PAUSES = (0.5, 1.0, 2.0, 4.0)  # between attempts, where the sink does not say how long
 
 
@@ -36,6 +39,7 @@ class Tally:
     undelivered: int = 0
     error: str | None = None
     kept_alive: bool = False
+    refused: set[tuple[str, Event]] = field(default_factory=set)  # by key; not tried again in this cycle
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,8 @@ class Courier:
 
     def deliver(self, outlet: Outlet, notices: Sequence[Notice], tally: Tally) -> None:
         """The caller holds the sink's lock."""
+        tally.undelivered = len(notices)
+        notices = [notice for notice in notices if (notice.incident.key, notice.event) not in tally.refused]
         # News before endings and the worst first, in case the time runs out.
         notices = sorted(
             notices, key=lambda n: (n.event in ("keepalive", "resolved", "healed"), -RANK[n.incident.severity])
@@ -55,7 +61,6 @@ class Courier:
         parcels = [([notice], partial(sink.send, notice)) for notice in notices]
         if isinstance(sink, ChatSink) and len(notices) > self.digest_after:
             parcels = [(notices, partial(sink.send_digest, notices))]
-        tally.undelivered = len(notices)
         for contents, send in parcels:
             if tally.seconds_left <= 0 or self.stop.is_set():
                 break
@@ -69,6 +74,8 @@ class Courier:
                 tally.failed, tally.error = tally.failed + len(contents), str(error)
                 if error.retryable:  # the sink is down; a refusal concerns only this message
                     tally.seconds_left = 0
+                else:
+                    tally.refused.update((notice.incident.key, notice.event) for notice in contents)
             tally.seconds_left -= time.monotonic() - started
 
     def _send(
@@ -100,9 +107,28 @@ def with_retries(send: Callable[[float], str | None], deadline: float, stop: thr
     pauses, maybe_heard = iter(_PAUSES), False
     while True:
         try:
-            return send(max(0.5, min(_REQUEST_SECONDS, deadline - time.monotonic())))
+            return _attempt(send, max(0.5, min(_REQUEST_SECONDS, deadline - time.monotonic())))
         except DeliveryError as error:
             maybe_heard = error.maybe_heard = maybe_heard or error.maybe_heard
             pause = error.retry_after or next(pauses, None)
             if not error.retryable or pause is None or time.monotonic() + pause >= deadline or stop.wait(pause):
                 raise
+
+
+def _attempt(send: Callable[[float], str | None], timeout: float) -> str | None:
+    """On a thread that can be left behind: no client's timeout bounds a name look-up or a reply that trickles."""
+    outcome: Future[str | None] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(send(timeout))
+        except DeliveryError as error:
+            outcome.set_exception(error)
+        except Exception as error:  # noqa: BLE001 (one message that a sink cannot take must not stop the rest)
+            outcome.set_exception(DeliveryError(describe(error), retryable=False, maybe_heard=True))
+
+    threading.Thread(target=run, name="send", daemon=True).start()
+    # A little longer than the client, which can tell whether the request ever left.
+    if not wait([outcome], timeout + _GRACE_SECONDS).done:
+        raise DeliveryError("no answer in time", retryable=True, maybe_heard=True)
+    return outcome.result()

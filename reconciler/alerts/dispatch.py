@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 
 from reconciler.alerts.courier import BUDGET_SECONDS, Courier, Outlet, Tally
 from reconciler.alerts.due import due
@@ -25,13 +26,7 @@ class Dispatcher:
             now = self.courier.clock()
             latest = store.incidents.latest(resolved_since=now - REOPENING_WINDOW)
             store.incidents.save(advance(latest, store.targets.records(), healed, self.rules, now))
-            ended = [incident for incident in store.incidents.latest().values() if incident.resolved_at]
-            said = store.incidents.deliveries(incident.key for incident in ended)
-            store.incidents.finish(
-                incident.id or 0
-                for incident in ended
-                if not any(self._owed(outlet, [incident], said) for outlet in self.outlets)
-            )
+            self._finish()
 
     def deliver(self, tallies: Mapping[str, Tally]) -> list[Future[None]]:
         return [self._threads[o.name].submit(self._deliver, o, tallies[o.name]) for o in self.outlets]
@@ -39,6 +34,20 @@ class Dispatcher:
     def close(self) -> None:
         for thread in self._threads.values():
             thread.shutdown()
+
+    def _finish(self) -> None:
+        """Retire the incidents that have ended and owe no sink anything."""
+        log, locks = self.store.incidents, self.store.locks
+        ended = {key: incident for key, incident in log.latest().items() if incident.resolved_at}
+        with ExitStack() as held:
+            for outlet in self.outlets if ended else ():
+                # A delivery under way may yet announce one of them, and its resolve would then be lost.
+                if not locks.acquire(f"sink {outlet.name}"):
+                    return
+                held.callback(locks.release, f"sink {outlet.name}")
+            said, incidents = log.deliveries(ended), list(ended.values())
+            owing = {notice.incident.key for outlet in self.outlets for notice in self._owed(outlet, incidents, said)}
+            log.finish(incident.id or 0 for incident in incidents if incident.key not in owing)
 
     def _deliver(self, outlet: Outlet, tally: Tally) -> None:
         # What is owed is worked out under the lock, so that overlapping runs never send it twice.

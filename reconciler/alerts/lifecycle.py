@@ -119,6 +119,10 @@ def _ended(
         resolution, incident = "healed", replace(incident, refresh=mended.refresh)
     elif any(finding.id in ignored for finding in incident.findings):
         resolution = "ignored"
-    elif incident.reopenings >= DAMPED_AFTER and now - (incident.clear_since or now) < rules.damping:
-        return replace(incident, clear_since=incident.clear_since or now)
+    elif incident.reopenings >= DAMPED_AFTER:
+        # Measured to the last successful check: time in which we could not look shows nothing.
+        seen_clear = min(record.succeeded_at or now for record in remaining)
+        since = incident.clear_since or seen_clear
+        if seen_clear - since < rules.damping:
+            return replace(incident, clear_since=since)
     return replace(incident, resolved_at=now, resolution=resolution)

@@ -1,6 +1,7 @@
 """What we remember between cycles, in SQLite or PostgreSQL. It holds no state contents."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from datetime import datetime
 from functools import cached_property
 from typing import Self
@@ -25,32 +26,39 @@ class Store:
     def open(cls, url: str) -> Self:
         """Creates and migrates it as needed."""
         store = cls(Database(url))
-        database, revision = store.database, store.database.revision()
-        with database.translated():
-            if database.path and revision is None:
-                database.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                database.path.touch(mode=0o600)
-            locks = store.locks
-        if revision != REVISION:
-            with locks.holding("migration"):
-                database.migrate()
+        with ExitStack() as on_failure:
+            on_failure.callback(store.close)
+            store._prepare()
+            on_failure.pop_all()
         return store
 
     @classmethod
     def peek(cls, url: str) -> Self | None:
         """For commands that write nothing. None if there is no store yet."""
         store = cls(Database(url, read_only=True))
-        revision = store.database.revision()
-        if revision == REVISION:
-            return store
-        store.close()
+        with ExitStack() as unless_usable:
+            unless_usable.callback(store.close)
+            if (revision := store.database.revision()) == REVISION:
+                unless_usable.pop_all()
+                return store
         if revision:
             raise StoreError("the store is from an older release; one `reconciler run` upgrades it")
         return None
 
+    def _prepare(self) -> None:
+        database, revision = self.database, self.database.revision()
+        with database.translated():
+            if database.path and revision is None:
+                database.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                database.path.touch(mode=0o600)
+            locks = self.locks
+        if revision != REVISION:
+            with locks.holding("migration"):
+                database.migrate()
+
     @cached_property
     def locks(self) -> Locks:
-        path = self.database.path
+        path = self.database.path and self.database.path.resolve()  # one lock file, by whichever link we came
         return FileLocks(path.with_name(f"{path.name}.lock")) if path else AdvisoryLocks(self.database)
 
     def recall(self, targets: Iterable[str]) -> dict[str, Memory]:
@@ -65,6 +73,7 @@ class Store:
             *(f for incident in live for f in incident.findings),
         ]
         cited = {old for finding in findings for old, _ in finding.swaps}
+        cited.update(finding.recorded for finding in findings if finding.recorded)
         prune(self.database, before, cited, {target for incident in live for target in incident.targets})
 
     def close(self) -> None:

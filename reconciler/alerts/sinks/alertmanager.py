@@ -25,7 +25,9 @@ class AlertmanagerSink(Sink):
         now = datetime.now(UTC)
         # Labels are an alert's identity, so a rise in severity ends one alert and starts another.
         told = notice.previous.severity if notice.previous else notice.incident.severity
-        severity = max(told, notice.incident.severity, key=RANK.__getitem__)
+        # It must be what the delivery's record will say, or the resolve would end the wrong alert.
+        highest = max(told, notice.incident.severity, key=RANK.__getitem__)
+        severity = {"opened": notice.incident.severity, "keepalive": told}.get(notice.event, highest)
         ends = dict.fromkeys((told, severity), now - _CLOCK_SKEW)
         if notice.event != "resolved":
             ends[severity] = now + self.config.expire_after

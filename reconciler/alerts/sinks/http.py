@@ -24,9 +24,12 @@ def revealed(headers: Mapping[str, SecretStr]) -> dict[str, str]:
 
 def post(url: str, body: bytes, timeout: float, headers: Mapping[str, str] | None = None) -> requests.Response:
     own = {"Content-Type": "application/json; charset=utf-8", "User-Agent": f"tfstate-reconciler/{__version__}"}
+    own |= headers or {}
+    # With no `auth` of its own, requests lets ~/.netrc replace the header.
+    auth = (lambda request: request) if "authorization" in map(str.lower, own) else None
     try:
         # A redirect would turn the POST into a GET, whose 200 would pass for a delivery.
-        reply = requests.post(url, body, headers=own | dict(headers or {}), timeout=timeout, allow_redirects=False)
+        reply = requests.post(url, body, headers=own, auth=auth, timeout=timeout, allow_redirects=False)
     except (requests.RequestException, ValueError) as error:
         connected = not isinstance(error, ValueError) and not any(isinstance(a, MaxRetryError) for a in error.args)
         message = "no answer" if connected else "could not connect"
@@ -34,7 +37,10 @@ def post(url: str, body: bytes, timeout: float, headers: Mapping[str, str] | Non
     status = reply.status_code
     if not 200 <= status < 300:
         retryable = status in (408, 429) or status >= 500
-        raise DeliveryError(f"HTTP {status}", retryable=retryable, retry_after=_retry_after(reply))
+        maybe_heard = status == 504  # a gateway passed it on, then gave up waiting
+        raise DeliveryError(
+            f"HTTP {status}", retryable=retryable, retry_after=_retry_after(reply), maybe_heard=maybe_heard
+        )
     return reply
 
 

@@ -10,6 +10,7 @@ from reconciler.alerts.sinks import http
 from reconciler.alerts.sinks.base import Sink
 from reconciler.config.sinks import Webhook
 from reconciler.incidents import Notice
+from reconciler.logs import redact
 from reconciler.model import in_order
 from reconciler.report.data import finding_data
 
@@ -47,11 +48,12 @@ def notice_data(notice: Notice) -> dict[str, Any]:
         "opened_at": incident.opened_at.isoformat(),
         "resolved_at": incident.resolved_at and incident.resolved_at.isoformat(),
         "resolution": incident.resolution,
-        "error": incident.error,
-        "refresh": incident.refresh and {"outcome": incident.refresh.outcome, "reason": incident.refresh.reason},
+        "error": _text(incident.error),
+        "refresh": incident.refresh and {"outcome": incident.refresh.outcome, "reason": _text(incident.refresh.reason)},
         "finding_count": len(incident.findings),
-        "findings": [
-            {key: clip(value, _LONGEST_FIELD) if isinstance(value, str) else value for key, value in finding.items()}
-            for finding in findings
-        ],
+        "findings": [{key: _text(value) for key, value in finding.items()} for finding in findings],
     }
+
+
+def _text(value: Any) -> Any:
+    return clip(redact(value), _LONGEST_FIELD) if isinstance(value, str) else value
