@@ -21,8 +21,16 @@ class IncompleteStateError(StateError):
     """The state is empty or cut short, which is also how a local one looks while Terraform writes it."""
 
 
+class EncryptedStateError(StateError):
+    """Only OpenTofu, with the configuration's keys, can read it."""
+
+
 class AwsError(ReconcilerError):
     """AWS could not be read, so nothing is known to be present or absent."""
+
+
+class DeniedError(AwsError):
+    """The credentials are good, and lack a permission."""
 
 
 class StoreError(ReconcilerError):

@@ -1,19 +1,24 @@
 """Load states and their past, and keep them for as long as they do not change."""
 
 from collections.abc import Container
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
+from pathlib import Path
 
+from reconciler.checks.estate import remote_states
 from reconciler.checks.holdings import recorded_in
 from reconciler.checks.subject import Subject
-from reconciler.errors import ReconcilerError
+from reconciler.errors import ReconcilerError, StateError
 from reconciler.logs import log
 from reconciler.model import Holding
+from reconciler.state.model import Resource
 from reconciler.state.parse import parse_state
+from reconciler.state.sources.base import MAX_EARLIER_VERSIONS
 from reconciler.targets import Target
 
-MAX_EARLIER_VERSIONS = 10
+_EVERYTHING = "*"
 
 
 @dataclass(slots=True)
@@ -22,7 +27,9 @@ class Loaded:
     location: str
     version: str | None
     modified: datetime | None
-    past: list[Holding] | None = None  # None until earlier versions have been looked at
+    copies: dict[Resource, str]  # its `terraform_remote_state` resources, with the identity of what each reads
+    past: list[Holding] = field(default_factory=list)
+    searched: set[str] = field(default_factory=set)  # what earlier versions have been searched for
 
 
 class Loader:
@@ -40,25 +47,35 @@ class Loader:
             return cached
         source.listed_version = None  # what we read now is newer than the listing
         state, blob = source.load()
-        loaded = self._cache[target.name] = Loaded(Subject(state), source.location, blob.version, blob.modified)
+        folder = Path(target.refresh.workdir) if target.refresh else source.workdir or Path(source.identity).parent
+        loaded = Loaded(
+            Subject(state), source.location, blob.version, blob.modified, dict(remote_states(state, folder))
+        )
+        self._cache[target.name] = loaded
         return loaded
 
     def keep_only(self, names: Container[str]) -> None:
         self._cache = {name: loaded for name, loaded in list(self._cache.items()) if name in names}
 
-    def past(self, target: Target, loaded: Loaded, unexplained: set[str]) -> list[Holding]:
+    def past(self, target: Target, loaded: Loaded, wanted: set[str]) -> list[Holding]:
         """Earlier versions are only evidence: one that cannot be read costs certainty, not the check."""
-        state = loaded.subject.state
-        if loaded.past is not None or not state.lineage or not (unexplained or target.source.past_is_cheap):
-            return loaded.past or []
-        found: dict[Holding, None] = {}
+        state, source = loaded.subject.state, target.source
+        if source.past_is_cheap:
+            wanted = {_EVERYTHING}
+        if not state.lineage or wanted <= loaded.searched or _EVERYTHING in loaded.searched:
+            return loaded.past
+        found: dict[Holding, None] = dict.fromkeys(loaded.past)
         try:
-            for data in islice(target.source.earlier(), MAX_EARLIER_VERSIONS):
-                earlier = parse_state(data)
-                if earlier.lineage == state.lineage and earlier.serial <= state.serial:
-                    found.update(dict.fromkeys(recorded_in(earlier)))
-                if unexplained <= {held.value for held in found}:
+            for data in islice(source.earlier(state.serial), MAX_EARLIER_VERSIONS):
+                with suppress(StateError):  # a version that will never parse is no reason to fetch it again
+                    earlier = parse_state(data)
+                    if earlier.lineage == state.lineage and earlier.serial <= state.serial:
+                        found.update(dict.fromkeys(recorded_in(earlier)))
+                if wanted <= {held.value for held in found}:
+                    loaded.searched |= wanted
                     break
+            else:
+                loaded.searched |= {*wanted, _EVERYTHING}
         except ReconcilerError as error:
             log.warning("an earlier version of the state could not be read", target=target.name, error=str(error))
         loaded.past = list(found)

@@ -62,13 +62,17 @@ class Finding:
     # EC2 may be behind or mid-change: the instance is between states, or the id has not been seen there.
     unsettled: Literal["transition", "unseen"] | None = None
     resource_id: str | None = None  # the EC2 id of `source`
+    # Set when `source` is in another target: that one, this one, and those to apply before this one.
+    source_target: str | None = None
+    held_in: str | None = None
+    apply_after: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
         # Which of a dependent's attributes holds the address is a detail of its value, not of its identity.
         attribute = self.attribute if self.kind == "attribute_drift" else None
         source = self.source if self.kind in ("stale_output", "stale_dependent") else None
-        return digest(self.kind, self.address, attribute, source)
+        return digest(self.kind, self.address, attribute, source, *filter(None, [self.source_target]))
 
     @property
     def root(self) -> str:

@@ -37,6 +37,7 @@ class TargetRecord:
     error_subject: str | None = None
     failures: int = 0  # cycles in a row
     watched: int = 0
+    searched: str = ""  # the lineage and serial whose earlier versions have gone into the address history
     # As of the last successful check: those acted on, those still settling (since when), and those ignored.
     findings: tuple[Finding, ...] = ()
     waiting: dict[str, datetime] = field(default_factory=dict)

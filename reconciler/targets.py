@@ -9,6 +9,7 @@ from reconciler.aws.access import Access
 from reconciler.checks.options import CheckOptions, Commands
 from reconciler.errors import ConfigError, ReconcilerError
 from reconciler.model import TargetReport, digest
+from reconciler.state.backends import without_secrets
 from reconciler.state.sources import discover
 from reconciler.state.sources.base import Match, Source, SourceContext
 
@@ -31,7 +32,7 @@ class Entry:
 
     @property
     def label(self) -> str:
-        return self.name or self.location
+        return self.name or without_secrets(self.location)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,9 @@ def find_targets(entries: Iterable[Entry]) -> Discovery:
                 elif locations[target.name] != target.source.location:
                     raise ConfigError(f"two states would both be named {target.name}")
         except ReconcilerError as error:
-            found.failures[entry.label] = type(error)(f"{entry.location}: {error}", subject=error.subject)
+            found.failures[entry.label] = type(error)(
+                f"{without_secrets(entry.location)}: {error}", subject=error.subject
+            )
     return found
 
 

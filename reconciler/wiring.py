@@ -1,5 +1,7 @@
 """Build the parts of a check. Heavy libraries are imported only by the function that needs them."""
 
+import os
+import threading
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -7,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from reconciler.aws.access import Access
 from reconciler.checks.options import CheckOptions
-from reconciler.inspection import Inspector
+from reconciler.inspector import Inspector
 from reconciler.state.sources.base import DEFAULT_MAX_BYTES, SourceContext
 from reconciler.targets import Entry
 
 if TYPE_CHECKING:
     from reconciler.aws.clients import Clients
-    from reconciler.config.schema import Config
+    from reconciler.config.schema import Config, TargetSection
 
 
 class Wiring:
@@ -26,8 +28,9 @@ class Wiring:
         region: str | None = None,
         max_bytes: int | None = None,
         tags: bool = False,
+        stop: threading.Event | None = None,
     ) -> None:
-        self.config, self.region = config, region
+        self.config, self.region, self.stop = config, region, stop or threading.Event()
         self.max_bytes = max_bytes or (config.max_state_size if config else DEFAULT_MAX_BYTES)
         options = config.checks.options() if config else CheckOptions()
         self.options = replace(options, compare_tags=tags or options.compare_tags)
@@ -48,7 +51,7 @@ class Wiring:
     def entries(self, locations: Iterable[str] = ()) -> list[Entry]:
         """The locations given or, with none, the configuration's targets."""
         access = Access(region=self.region)
-        context = SourceContext(lambda: self.clients, access=access, max_bytes=self.max_bytes)
+        context = SourceContext(lambda: self.clients, access=access, max_bytes=self.max_bytes, stop=self.stop)
         ignore = self.config.ignore if self.config else ()
         if locations or self.config is None:
             return [
@@ -57,6 +60,30 @@ class Wiring:
         entries = []
         for target in self.config.targets:
             access = replace(target.aws.access(), region=self.region or target.aws.region)
-            own_context = replace(context, base=self.config.base, access=access)
+            own_context = self._context(target, access, replace(context, base=self.config.base))
             entries.append(Entry(target.state, own_context, target.name, access, self.options, target.refresh, ignore))
         return entries
+
+    def _context(self, target: "TargetSection", access: Access, shared: SourceContext) -> SourceContext:
+        from reconciler.config.fields import resolve
+        from reconciler.refresh.environment import child_environment
+
+        # A role template is filled from a state's contents, so it cannot be what fetches the state.
+        stored = replace(access, role_arn=None, external_id=None) if "{account}" in (access.role_arn or "") else access
+        if (own := target.state_aws) and (own.profile or own.role_arn):
+            stored = own.access()
+        elif own:
+            stored = replace(stored, region=own.region or stored.region)
+
+        def environment() -> dict[str, str]:
+            identity = self.clients.environment(stored.resolve("", self.clients.default_region(stored) or "us-east-1"))
+            return child_environment(os.environ, self.config.secrets() if self.config else (), identity, stored.region)
+
+        binary = target.refresh.binary if target.refresh and "{" not in target.refresh.binary else None
+        return replace(
+            shared,
+            access=stored,
+            lock_table=own.lock_table if own else None,
+            binary=resolve(shared.base, binary) if binary and "/" in binary else binary,
+            environment=environment,
+        )

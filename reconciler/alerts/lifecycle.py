@@ -39,7 +39,8 @@ def advance(
         for incident in _by_root(records, rules, now, {target: findings})
         if incident.key not in shown
     }
-    changed = [_carried_on(latest.get(key), incident, now) for key, incident in shown.items()]
+    ripe = (incident for incident in shown.values() if not _is_premature(incident, latest.get(incident.key), records))
+    changed = [_carried_on(latest.get(incident.key), incident, now) for incident in ripe]
     for key, incident in latest.items():
         if incident.resolved_at is None and key not in shown:
             changed.append(_ended(incident, records, mended.pop(key, None), rules, now))
@@ -57,7 +58,8 @@ def _by_root(
     for name, findings in (findings_by_target or {name: r.findings for name, r in sorted(records.items())}).items():
         for finding in findings:
             if reaches(finding.severity, rules.floor):
-                groups.setdefault((name, finding.root), {}).setdefault(name, []).append(finding)
+                home = finding.source_target or name  # one incident, however many states hold the address
+                groups.setdefault((home, finding.root), {}).setdefault(name, []).append(finding)
     for (target, root), held in groups.items():
         found = tuple(in_order(finding for findings in held.values() for finding in findings))
         refresh = records[target].refresh if target in records else None
@@ -72,6 +74,13 @@ def _by_root(
             findings=found,
             refresh=refresh,
         )
+
+
+def _is_premature(shown: Incident, before: Incident | None, records: Mapping[str, TargetRecord]) -> bool:
+    """Only other states show it so far, while the root's own state may be in the middle of an apply."""
+    is_open = before is not None and before.resolved_at is None
+    from_elsewhere = bool(shown.findings) and all(finding.source_target for finding in shown.findings)
+    return not is_open and from_elsewhere and shown.target in records and bool(records[shown.target].waiting)
 
 
 def _subject(record: TargetRecord) -> str:

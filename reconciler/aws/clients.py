@@ -18,7 +18,7 @@ from botocore.parsers import ResponseParserError
 
 from reconciler import __version__
 from reconciler.aws.access import DEFAULT_EC2_RATE, Access, partition_of
-from reconciler.errors import AwsError
+from reconciler.errors import AwsError, DeniedError
 
 # Calls a second, for one identity and region: well under the quotas that production shares with us.
 _RATES = {"route53": 2.0, "cloudtrail": 1.0}
@@ -36,7 +36,7 @@ def translated(access: Access, subject: str | None = None) -> Iterator[None]:
         code, call = error_code(error), error.operation_name
         verb = "throttled" if code in _THROTTLES else "denied" if code in _DENIALS else "refused"
         about_identity = call == "AssumeRole" or code in _BAD_KEYS
-        raise AwsError(
+        raise (DeniedError if code in _DENIALS and not about_identity else AwsError)(
             f"AWS {verb} {call} ({code}) for {access.label}",
             subject=access.label if about_identity else subject or access.label,
         ) from None

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from reconciler.checks.types import WATCHED
 from reconciler.state.model import Resource, State
 from reconciler.state.values import members
 
@@ -28,6 +29,7 @@ class Links:
     eips: list[EipLink] = field(default_factory=list)
     # (id, what is declared of it): an interface's instance or security group, an instance's power state.
     facts: set[tuple[str, str]] = field(default_factory=set)
+    managed: dict[str, str] = field(default_factory=dict)  # the address of each watched id
 
     @classmethod
     def declared_in(cls, state: State) -> "Links":
@@ -35,6 +37,7 @@ class Links:
         return cls(
             [link for resource in current for link in _eip_links(resource)],
             {fact for resource in current for fact in _facts(resource)},
+            {resource.id: resource.address for resource in current if resource.type in WATCHED and resource.id},
         )
 
 
@@ -43,9 +46,11 @@ class LinkIndex:
 
     def __init__(self, declared: Iterable[Links]) -> None:
         self.facts: set[tuple[str, str]] = set()
+        self.managed: set[str] = set()
         self._by_key: dict[str, list[EipLink]] = {}
         for links in declared:
             self.facts |= links.facts
+            self.managed.update(links.managed)
             for link in links.eips:
                 for key in members([link.allocation, link.public_ip, link.instance, link.interface]):
                     self._by_key.setdefault(key, []).append(link)

@@ -83,8 +83,7 @@ def stale_reference(survey: Survey, options: CheckOptions, reference: Reference,
 
 
 def _likeliest(evidence: Iterable[Retired]) -> Retired | None:
-    """A lost Elastic IP is the cause of its instance's change, not the other way round."""
-    return min(evidence, key=lambda r: (r.held.type != "aws_eip", r.evidence == "past", r.lives_on), default=None)
+    return min(evidence, key=lambda retired: retired.rank, default=None)
 
 
 def _judge_output(survey: Survey, reference: Reference, evidence: list[Retired]) -> Judgement | None:

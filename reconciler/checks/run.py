@@ -1,8 +1,8 @@
 """All the checks, on one state."""
 
-from collections.abc import Container
 from typing import NamedTuple
 
+from reconciler.checks.across import AcrossStates
 from reconciler.checks.attributes import AttributeCheck
 from reconciler.checks.hazards import address_orders, replacement_risks
 from reconciler.checks.missing import missing_resources
@@ -19,17 +19,22 @@ class Checked(NamedTuple):
     ignored: list[Finding]
 
 
-def check(survey: Survey, options: CheckOptions, owned_elsewhere: Container[str] = ()) -> Checked:
-    suspected = merge([*stale_references(survey, options), *Suspicions(survey, options, owned_elsewhere)])
+def check(survey: Survey, options: CheckOptions, across: AcrossStates) -> Checked:
+    foreign = list(across.stale_dependents())
+    explained = {(finding.address, old) for finding in foreign for old, _ in finding.swaps}
+    suspicions = Suspicions(survey, options, across)
+    unexplained = (f for f in suspicions if explained.isdisjoint((f.address, old) for old, _ in f.swaps))
+    suspected = merge([*stale_references(survey, options), *foreign, *unexplained])
     references = list(with_verdicts(suspected, survey, options))
     notable = (finding for finding in references if finding.severity != "info" and not options.ignores(finding))
-    in_use = {(finding.root, old) for finding in notable for old, _ in finding.swaps}
+    in_use = {(finding.root, old) for finding in notable for old, _ in finding.swaps} | set(across.used_elsewhere())
     risks = merge([*replacement_risks(survey, options), *standing_risks(survey, options)])
     others = [
         *AttributeCheck(survey, options, in_use),
         *missing_resources(survey, options),
         *with_verdicts(risks, survey, options),
         *address_orders(survey, options),
+        *across.shared_resources(),
     ]
     checked = Checked([], [])
     for finding in in_order([*references, *merge(others)]):

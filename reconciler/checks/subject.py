@@ -11,6 +11,7 @@ from reconciler.state.index import Reference, index_references
 from reconciler.state.model import Output, Resource, State
 from reconciler.state.places import locate
 
+_NOBODYS = ("0.", "127.0.0.1", "169.254.", "255.", "::")
 _NOTHING: frozenset[str] = frozenset()
 
 
@@ -32,7 +33,9 @@ class Subject:
         return {
             value
             for value, references in self.references.items()
-            if value not in self.by_id and not all(self._has_evident_owner(value, r) for r in references)
+            if value not in self.by_id
+            and not value.startswith(_NOBODYS)
+            and not all(self._has_evident_owner(value, r) for r in references)
         }
 
     def wants(self, past: Iterable[Holding]) -> Iterator[tuple[Place, Want]]:

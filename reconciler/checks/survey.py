@@ -58,7 +58,12 @@ class Retired(NamedTuple):
     caution: str | None = None
     unsettled: Literal["transition", "unseen"] | None = None
     certain: bool = True
-    lives_on: bool = False  # the resource left the state, yet EC2 shows it with this address
+    lives_on: bool = False  # the resource left the state, yet EC2 or another state has it
+
+    @property
+    def rank(self) -> tuple[bool, ...]:
+        """Lowest for the likeliest root: a lost Elastic IP causes its instance's change, not the other way round."""
+        return self.held.type != "aws_eip", self.evidence == "past", self.lives_on
 
 
 class Survey:
@@ -72,8 +77,9 @@ class Survey:
             self._past_holders.setdefault(held.value, []).append(held)
         self._proven = {s.place for s in self.sightings.values() if s.seen}
         self.holders: dict[str, list[Resource]] = {}
-        for resource, sighting in self.sightings.items():
-            for ip in sighting.held_now():
+        self.held = {resource: sighting.held_now() for resource, sighting in self.sightings.items()}
+        for resource, held_now in self.held.items():
+            for ip in held_now:
                 self.holders.setdefault(ip, []).append(resource)
         self.retired: dict[str, list[Retired]] = {}
         for retired in (*self._retired_in_state(), *self._retired_in_past()):
@@ -169,6 +175,8 @@ class Survey:
         return Retired(held, new, cause, evidence, self.caution(sighting, *changed_now), sighting.unsettled, certain)
 
     def _lives_on(self, held: Holding) -> bool:
+        if held.resource_id in self.links.managed:  # its new state speaks for it
+            return True
         view = (self.views or {}).get(Place(held.account, held.region))
         live = view.objects.get(held.resource_id) if view else None
         return live is not None and (held.attribute == "id" or held.value in dict(WATCHED[held.type].held(live)))

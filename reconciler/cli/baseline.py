@@ -10,6 +10,7 @@ from reconciler.cli.common import ConfigOption, TargetOption, configured
 from reconciler.cli.output import complain
 from reconciler.errors import ConfigError
 from reconciler.globs import matches
+from reconciler.inspector import Recalled
 from reconciler.report.groups import printable
 from reconciler.targets import find_targets
 from reconciler.units import count
@@ -40,7 +41,9 @@ def baseline(
         if clear:
             store.targets.save([memories[name].record for name, m in recalled.items() if m.record.baseline])
             print(f"Forgot {count(sum(len(m.record.baseline) for m in recalled.values()), 'finding')}.")
-        for inspection in () if clear else wiring.inspector().inspect(chosen, memories):
+        for inspection in (
+            () if clear else wiring.inspector().inspect(chosen, Recalled(memories, store.shares.current()))
+        ):
             if inspection.error:
                 errors.append(str(inspection.error))
                 continue

@@ -44,10 +44,11 @@ def check(
         wiring = Wiring(settings, region=region, max_bytes=max_state_size, tags=tags)
         inspector = wiring.inspector(offline=offline)
         inspector.progress = show
-        discovery, memories = find_targets(wiring.entries(states or ())), None
+        discovery, recalled = find_targets(wiring.entries(states or ())), None
         try:
-            memories = recall_without_writing(settings, discovery.targets) if settings else None
+            # Locations on the command line are not the targets that the store knows by those states.
+            recalled = recall_without_writing(settings, discovery.targets) if settings and not states else None
         except StoreError as error:
             log.warning("checking without the address history", error=str(error))
-        reports = inspector.reports(discovery, memories)
+        reports = inspector.reports(discovery, recalled)
     return finish(reports, form, fail_on, verbose)

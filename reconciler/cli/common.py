@@ -13,7 +13,7 @@ import typer
 
 from reconciler.config.environment import STATE_VARIABLE
 from reconciler.errors import ConfigError
-from reconciler.records import Memory
+from reconciler.inspector import Recalled
 from reconciler.targets import Shard, Target
 
 if TYPE_CHECKING:
@@ -59,14 +59,14 @@ def configured(path: Path | None) -> "Config":
     return load_config(path or DEFAULT_CONFIG)
 
 
-def recall_without_writing(config: "Config", targets: Iterable[Target]) -> dict[str, Memory]:
+def recall_without_writing(config: "Config", targets: Iterable[Target]) -> Recalled:
     from reconciler.store import Store
 
     store = Store.peek(config.store_url)
     if store is None:
-        return {}
+        return Recalled()
     with closing(store):
-        return store.recall(target.name for target in targets)
+        return Recalled(store.recall(target.name for target in targets), store.shares.current())
 
 
 def on_signal(number: signal.Signals, action: Callable[[], object]) -> None:

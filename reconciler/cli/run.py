@@ -61,7 +61,7 @@ def _rehearse(config: "Config", shard: Shard, stop: threading.Event) -> Outcome:
     from reconciler.engine.dry_run import rehearse
     from reconciler.engine.wiring import remediation
 
-    wiring = Wiring(config)
+    wiring = Wiring(config, stop=stop)
     discovery = shard.of(find_targets(wiring.entries()))
     inspections = wiring.inspector().inspect(discovery.targets, recall_without_writing(config, discovery.targets))
     planner = remediation(config, wiring.clients, stop, dry_run=True)

@@ -31,7 +31,13 @@ from reconciler.config.refresh import Refresh
 from reconciler.config.serving import Http, Schedule
 from reconciler.config.sinks import AnySink
 from reconciler.model import digest
+from reconciler.state.backends import without_secrets
 from reconciler.state.sources.base import DEFAULT_MAX_BYTES
+
+
+class StateAws(Aws):
+    lock_table: Text | None = None
+    """The backend's DynamoDB table, if it locks with one."""
 
 
 class TargetSection(Section):
@@ -40,6 +46,8 @@ class TargetSection(Section):
     state: Text
     """A file, a working directory, a glob or a URL."""
     aws: Aws = Aws()
+    state_aws: StateAws | None = None
+    """For a state in S3 whose bucket needs other credentials, or another region, than `aws`."""
     refresh: Refresh | None = None
     """Without it the target is only alerted on."""
 
@@ -101,7 +109,7 @@ class Config(Section):
     def _distinct(self, info: ValidationInfo) -> Self:
         self._path = (info.context or {}).get("path") or self._path
         self._filled_in = (info.context or {}).get("filled_in", ())
-        names = Counter(target.name or target.state for target in self.targets)
+        names = Counter(target.name or without_secrets(target.state) for target in self.targets)
         if twice := [name for name, uses in names.items() if uses > 1 and "{" not in name]:
             raise ValueError(f"two targets are named {twice[0]}")
         if twice := [label for label, uses in Counter(sink.label for sink in self.sinks).items() if uses > 1]:

@@ -115,6 +115,7 @@ class Service:
                 log.error("a target could not be checked", target=report.name, error=report.error)
         waiting = (name for name, report in cycle.reports.items() if report.waiting)
         generation.watcher.revisit(waiting, config.confirm_after.total_seconds())
+        generation.watcher.revisit(cycle.affected - cycle.reports.keys(), 0)
         if any(tally.undelivered for tally in cycle.tallies.values()):
             self._redeliver_at = time.monotonic() + _REDELIVER_SECONDS
         report_cycle(cycle, generation.engine, config, self.metrics)

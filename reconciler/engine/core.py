@@ -16,7 +16,8 @@ from reconciler.engine.lookout import Lookout
 from reconciler.engine.refreshing import Refresher
 from reconciler.engine.remediation import Remediation, held_back, open_questions
 from reconciler.engine.waiting import Patience
-from reconciler.inspection import Inspection, Inspector
+from reconciler.inspection import Inspection
+from reconciler.inspector import Inspector
 from reconciler.model import RefreshResult, Severity
 from reconciler.store import Store
 from reconciler.targets import Entry, Shard, Target, find_targets
@@ -77,7 +78,8 @@ class Engine:
         only, results = self._take_stock(cycle) if only is None else (only, [])
         # Locked before they are read, so that nothing we decide rests on a view from before another run's refresh.
         busy = {target.name for target in only if not cycle.lock(target.name)}
-        inspections = self._lookout.inspect(only)
+        # A complete cycle reports on those too. A partial one leaves them for its caller to ask about again.
+        inspections = self._lookout.inspect([t for t in only if cycle.complete or t.name not in busy])
         for inspection in inspections:
             name = inspection.target.name
             cycle.reports[name] = replace(inspection.report(), refresh=_BUSY if name in busy else None)
@@ -108,7 +110,7 @@ class Engine:
 
     def _decide(self, cycle: Cycle, reads: list[tuple[Inspection, set[str]]], results: list[Result]) -> None:
         # Before any refresh, which would erase the old addresses.
-        self._lookout.observe([inspection for inspection, _ in reads])
+        cycle.affected |= self._lookout.observe([inspection for inspection, _ in reads])
         for inspection, seen_before in reads:
             rules = inspection.target.refresh
             if inspection.error is None:

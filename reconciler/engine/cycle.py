@@ -22,6 +22,7 @@ class Cycle:
         self.tallies: defaultdict[str, Tally] = defaultdict(lambda: Tally(kept_alive=not complete))
         self.faults: list[str] = []  # those that belong to no target
         self.busy: set[str] = set()  # targets that another cycle or run is working on
+        self.affected: set[str] = set()  # targets that hold an address which this cycle found to be old
         self.duration = 0.0
         self._started = time.monotonic()
         self._locks, self._locked = locks, set[str]()

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from reconciler.engine.bookkeeping import observation
-from reconciler.inspection import Inspection, Inspector
+from reconciler.inspection import Inspection
+from reconciler.inspector import Inspector, Recalled
 from reconciler.store import Store
 from reconciler.targets import Target
 
@@ -15,8 +16,14 @@ class Lookout:
     store: Store
 
     def inspect(self, targets: Sequence[Target]) -> list[Inspection]:
-        return self.inspector.inspect(targets, self.store.recall(target.name for target in targets))
+        if not targets:
+            return []
+        memories = self.store.recall(target.name for target in targets)
+        return self.inspector.inspect(targets, Recalled(memories, self.store.shares.current()))
 
-    def observe(self, inspections: Iterable[Inspection]) -> None:
-        observations = (observation(inspection) for inspection in inspections if not inspection.error)
-        self.store.history.observe(observations, self.inspector.clock())
+    def observe(self, inspections: Iterable[Inspection]) -> set[str]:
+        """Returns the targets that hold an address which these have just shown to be old."""
+        read = [inspection for inspection in inspections if not inspection.error]
+        self.store.history.observe(map(observation, read), self.inspector.clock())
+        newly_old = self.store.shares.publish(inspection.share for inspection in read if inspection.share)
+        return {user for ip in newly_old for user in read[0].estate.users.get(ip, ())}

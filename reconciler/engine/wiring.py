@@ -39,7 +39,7 @@ def _least(*severities: Severity) -> Severity:
 def build_engine(
     config: Config, store: Store, stop: threading.Event, shard: Shard = Shard(), clock: Clock = utc_now
 ) -> Engine:
-    wiring, alerts = Wiring(config), config.alerts
+    wiring, alerts = Wiring(config, stop=stop), config.alerts
     heard = _least(*(sink.min_severity for sink in config.sinks))
     dispatcher = Dispatcher(
         store,

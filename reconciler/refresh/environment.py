@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping
 # Extra arguments could retarget a plan or migrate a state; logs and RECONCILER_* variables hold secrets.
 _DROPPED = re.compile(r"TF_CLI_ARGS.*|TF_LOG.*|TF_WORKSPACE|RECONCILER_.*|PGPASSWORD|PGPASSFILE")
 _IDENTITY = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_DEFAULT_PROFILE")
-_SECRET_NAME = re.compile(r"TF_VAR_.*|.*(TOKEN|SECRET|PASSWORD|ACCESS_KEY|ENCRYPTION).*")
 _SHORTEST_PART = 8
 
 
@@ -28,7 +27,3 @@ def child_environment(
     }
     defaults = {"CHECKPOINT_DISABLE": "1"} | ({"AWS_REGION": region} if region else {})
     return defaults | kept | {**identity, "TF_IN_AUTOMATION": "1", "TF_INPUT": "0"}
-
-
-def secret_values(environment: Mapping[str, str]) -> list[str]:
-    return [value for name, value in environment.items() if _SECRET_NAME.fullmatch(name) and len(value) >= 6]

@@ -13,12 +13,11 @@ from python_terraform import IsFlagged
 from reconciler.config.refresh import Refresh
 from reconciler.errors import ReconcilerError
 from reconciler.process import Finished, supervise
-from reconciler.refresh.environment import secret_values
 from reconciler.refresh.guard import Binary
 from reconciler.refresh.plan import Plan, parse_plan
 from reconciler.state.model import State
 from reconciler.state.parse import parse_state
-from reconciler.state.scrub import scrub
+from reconciler.state.scrub import scrub, secret_values
 from reconciler.units import format_duration
 
 _TERRAGRUNT_RUN_SINCE = (0, 78)

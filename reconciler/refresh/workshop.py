@@ -15,10 +15,10 @@ from reconciler.live import Place
 from reconciler.model import digest
 from reconciler.process import supervise
 from reconciler.refresh.backups import folder_name
-from reconciler.refresh.environment import child_environment, secret_values
+from reconciler.refresh.environment import child_environment
 from reconciler.refresh.terraform import Terraform, TryLaterError
 from reconciler.refresh.workflow import Visit
-from reconciler.state.scrub import scrub
+from reconciler.state.scrub import scrub, secret_values
 from reconciler.targets import Target
 
 _VETO_TIMEOUT = 60.0

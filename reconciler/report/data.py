@@ -21,6 +21,8 @@ def finding_data(finding: Finding) -> dict[str, Any]:
         "recorded": finding.recorded,
         "actual": finding.actual,
         "source": finding.source,
+        "source_target": finding.source_target,
+        "apply_after": list(finding.apply_after),
         "cause": finding.cause,
         "severity": finding.severity,
         "certainty": finding.certainty,

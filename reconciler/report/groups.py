@@ -72,7 +72,9 @@ class Group:
     @property
     def steps(self) -> list[Step]:
         addresses: dict[Advice, list[str]] = {}
-        for finding in sorted(self.findings, key=lambda f: _STEP_ORDER[f.remedy]):
+        for finding in sorted(
+            self.findings, key=lambda f: (_STEP_ORDER[f.remedy], bool(f.held_in), len(f.apply_after))
+        ):
             advice = finding.advice
             addresses.setdefault(Advice(advice.step, advice.command, advice.targeted), []).append(finding.address)
         return [
@@ -93,5 +95,6 @@ def _leader(attribute: str) -> str:
 def by_root(findings: Iterable[Finding]) -> list[Group]:
     roots: dict[str, list[Finding]] = {}
     for finding in in_order(findings):
-        roots.setdefault(finding.root, []).append(finding)
+        root = f"{finding.root} in {finding.source_target}" if finding.source_target else finding.root
+        roots.setdefault(root, []).append(finding)
     return sorted((Group(*item) for item in roots.items()), key=lambda group: (-RANK[group.severity], group.root))

@@ -76,5 +76,9 @@ class State:
     outputs: list[Output] = field(default_factory=list)
 
     @property
+    def stamp(self) -> str:
+        return f"{self.lineage}/{self.serial}"
+
+    @property
     def from_opentofu(self) -> bool:
         return any("registry.opentofu.org" in resource.provider for resource in self.resources)

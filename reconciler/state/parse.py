@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from reconciler.errors import IncompleteStateError, StateError
+from reconciler.errors import EncryptedStateError, IncompleteStateError, StateError
 from reconciler.state import format3, format4, shown
 from reconciler.state.model import Output, Resource, State
 
@@ -47,7 +47,7 @@ def from_values(document: dict[str, Any]) -> State:
 def _recognise(document: dict[str, Any]) -> State:
     version = document.get("version")
     if "encrypted_data" in document:
-        raise StateError("an encrypted OpenTofu state; decrypt it with `tofu state pull | reconciler check -`")
+        raise EncryptedStateError("an encrypted OpenTofu state; decrypt it with `tofu state pull | reconciler check -`")
     if "planned_values" in document or "resource_changes" in document:
         raise StateError("a plan, not a state")
     if "format_version" in document and document.keys() <= _SHOW_KEYS:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from reconciler.logs import REDACTED, redact
@@ -14,6 +14,7 @@ _EXAMINED = 20_000
 _SECRET_NAME = re.compile(r"pass|secret|token|key|credential|auth|cert|user_data|result|value|content", re.IGNORECASE)
 # What makes an error readable: AWS ids, regions, addresses and short words.
 _HARMLESS = re.compile(r"[a-z-]+-[0-9a-f]{8,17}|[a-z]{2}(-[a-z]+)+-\d[a-z]?|(\d{1,3}\.){3}\d{1,3}(/\d+)?|[a-z]{1,9}")
+_SECRET_VARIABLE = re.compile(r"TF_VAR_.*|.*(TOKEN|SECRET|PASSWORD|ACCESS_KEY|ENCRYPTION).*")
 _URL_SECRET = re.compile(r"(?<=://)[^/@\s]+(?=@)|(?<=\?)[^\s\"']+")
 _DECORATION = re.compile(r"\x1b\[[0-9;]*m|[│╷╵├─]")
 # Terraform quotes the failing line of configuration, and the values in it.
@@ -30,6 +31,10 @@ def scrub(text: str, state: State | None, others: Iterable[str] = ()) -> str:
         text = re.sub("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))), REDACTED, text)
     text = _URL_SECRET.sub(REDACTED, redact(text))
     return text if len(text) <= _LIMIT else f"{text[:_LIMIT]}..."
+
+
+def secret_values(environment: Mapping[str, str]) -> list[str]:
+    return [value for name, value in environment.items() if _SECRET_VARIABLE.fullmatch(name) and len(value) >= 6]
 
 
 def _one_line(text: str) -> str:

@@ -13,6 +13,7 @@ from reconciler.store.history import History
 from reconciler.store.incidents import IncidentLog
 from reconciler.store.locks import AdvisoryLocks, FileLocks, Locks
 from reconciler.store.retention import prune
+from reconciler.store.shares import Shares
 from reconciler.store.tables import REVISION
 from reconciler.store.targets import TargetLog
 
@@ -21,6 +22,7 @@ class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.targets, self.history, self.incidents = TargetLog(database), History(database), IncidentLog(database)
+        self.shares = Shares(database)
 
     @classmethod
     def open(cls, url: str) -> Self:

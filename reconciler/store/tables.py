@@ -30,6 +30,7 @@ metadata = MetaData()
 
 # `data` columns hold a dataclass as JSON. A field added later needs a default, so that older rows still load.
 targets = Table("targets", metadata, Column("name", Text, primary_key=True), *_required(Text, "data"))
+shares = Table("shares", metadata, Column("target", Text, primary_key=True), *_required(Text, "edition", "data"))
 incidents = Table(
     "incidents",
     metadata,

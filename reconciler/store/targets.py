@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from reconciler.records import RefreshEntry, TargetRecord
 from reconciler.store.database import Database, dump, load
 from reconciler.store.history import in_batches
-from reconciler.store.tables import holdings, refreshes, targets
+from reconciler.store.tables import holdings, refreshes, shares, targets
 
 
 class TargetLog:
@@ -35,6 +35,7 @@ class TargetLog:
         for batch in in_batches(names):
             with self._database.transaction() as connection:
                 connection.execute(targets.delete().where(targets.c.name.in_(batch)))
+                connection.execute(shares.delete().where(shares.c.target.in_(batch)))
                 still_held = holdings.c.target.in_(batch) & holdings.c.released_at.is_(None)
                 connection.execute(holdings.update().where(still_held).values(released_at=now))
 

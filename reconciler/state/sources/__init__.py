@@ -4,12 +4,12 @@ from importlib import import_module
 from pathlib import Path
 
 from reconciler.errors import StateError
-from reconciler.state.sources import local, patterns
+from reconciler.state.sources import local, patterns, workdir
 from reconciler.state.sources.base import Match, SourceContext
 from reconciler.state.sources.stdin import StdinSource
 
 # By URL scheme. Each is imported on use, as most need a heavy library.
-_BACKENDS = {"s3": "s3"}
+_BACKENDS = {"s3": "s3", "https": "http", "http": "http", "tfe": "tfe", "tfe+http": "tfe", "pull": "pull"}
 
 
 def discover(location: str, context: SourceContext) -> list[Match]:
@@ -32,14 +32,14 @@ def discover(location: str, context: SourceContext) -> list[Match]:
 def _on_disk(location: str, context: SourceContext) -> list[Match]:
     path = context.base / location
     if path.is_dir():
-        if matches := local.in_directory(path, context):
+        if matches := workdir.in_directory(path, context):
             return matches
-        raise StateError(f"the directory has no {local.STATE_FILE} and no workspaces")
+        raise StateError(f"the directory has no {local.STATE_FILE}, no workspaces and no initialised backend")
     if path.exists() or not patterns.is_glob(location):
         return [Match(local.LocalSource(path, context))]
     found: dict[str, Match] = {}
     for path, fields in local.matching(location, context):
-        inside = local.in_directory(path, context) if path.is_dir() else [Match(local.LocalSource(path, context))]
+        inside = workdir.in_directory(path, context) if path.is_dir() else [Match(local.LocalSource(path, context))]
         for source, own in inside:
             if own:
                 where = {"dir": fields["path"].rstrip("/"), "path": f"{fields['path'].rstrip('/')}/{own['path']}"}

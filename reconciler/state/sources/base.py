@@ -1,5 +1,7 @@
 """What every backend offers."""
 
+import os
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from reconciler.aws.clients import Clients
 
 DEFAULT_MAX_BYTES = 256 * 2**20
+MAX_EARLIER_VERSIONS = 10
 _REWRITE_PAUSE = 0.3
 _CHUNK = 2**20
 
@@ -38,6 +41,11 @@ class SourceContext:
     base: Path = Path()  # where relative paths start
     access: Access = field(default_factory=Access)
     max_bytes: int = DEFAULT_MAX_BYTES
+    lock_table: str | None = None
+    # For `state pull`.
+    binary: str | None = None
+    environment: Callable[[], Mapping[str, str]] = lambda: os.environ
+    stop: threading.Event = field(default_factory=threading.Event)
 
     def check_size(self, size: int) -> None:
         if size > self.max_bytes:
@@ -62,6 +70,11 @@ class Source(ABC):
     past_is_cheap = False
     rereadable = True
 
+    @property
+    def identity(self) -> str:
+        """The same for every way of naming this state, so that a `terraform_remote_state` can be matched to it."""
+        return self.location
+
     @abstractmethod
     def read(self) -> Blob: ...
 
@@ -74,8 +87,8 @@ class Source(ABC):
         listed, self.listed_version = self.listed_version, None
         return listed or self.version()
 
-    def earlier(self) -> Iterator[bytes]:
-        """Earlier versions, newest first, each fetched only when asked for."""
+    def earlier(self, serial: int) -> Iterator[bytes]:
+        """The versions before this serial, newest first, each fetched only when asked for."""
         return iter(())
 
     def lock_holder(self) -> str | None:

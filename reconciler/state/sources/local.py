@@ -31,6 +31,10 @@ class LocalSource(Source):
         elif path.name == STATE_FILE:
             self.workspace, self.workdir = "default", path.parent
 
+    @property
+    def identity(self) -> str:
+        return os.path.realpath(self.path)
+
     def read(self) -> Blob:
         return self._read(self.path)
 
@@ -38,7 +42,7 @@ class LocalSource(Source):
         with _readable():
             return _version(self.path.stat())
 
-    def earlier(self) -> Iterator[bytes]:
+    def earlier(self, serial: int) -> Iterator[bytes]:
         backup = self.path.with_name(f"{self.path.name}.backup")
         if backup.is_file():
             yield self._read(backup).data

@@ -42,6 +42,8 @@ _INDEXES = (
 
 def upgrade() -> None:
     op.create_table("targets", Column("name", Text, primary_key=True), Column("data", Text, nullable=False))
+    texts = (Column(name, Text, nullable=False) for name in ("edition", "data"))
+    op.create_table("shares", Column("target", Text, primary_key=True), *texts)
     for table, kinds in _NUMBERED.items():
         columns = [Column(name, kind, nullable=name in _OPTIONAL) for name, kind in kinds.items()]
         op.create_table(table, Column("id", Integer, primary_key=True), *columns, sqlite_autoincrement=True)

@@ -1,0 +1,184 @@
+"""Follow an address that is old in one state into the others."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from reconciler.addresses import find_addresses
+from reconciler.checks import advice
+from reconciler.checks.estate import Estate, Lapse, Owner, Share
+from reconciler.checks.networks import Networks
+from reconciler.checks.options import CheckOptions
+from reconciler.checks.references import confirmed_severity
+from reconciler.checks.survey import Survey
+from reconciler.model import Advice, Finding, Severity
+from reconciler.state.index import Reference
+from reconciler.state.model import Output, Resource
+from reconciler.state.values import strings, unwrap
+
+
+class AcrossStates:
+    """`copies` are this state's `terraform_remote_state` resources, with the identity of the state that each reads."""
+
+    def __init__(
+        self, survey: Survey, options: CheckOptions, estate: Estate, share: Share, copies: Mapping[Resource, str]
+    ) -> None:
+        self.survey, self.options, self.estate, self.share = survey, options, estate, share
+        self.copies = {copy: estate.by_identity[name] for copy, name in copies.items() if name in estate.by_identity}
+        self.networks = Networks(survey)
+
+    def stale_dependents(self) -> Iterator[Finding]:
+        for ip, references in self.survey.subject.references.items():
+            if ip in self.estate.lapses and all(retired.lives_on for retired in self.survey.retired.get(ip, ())):
+                lapses = sorted(self.estate.lapses[ip], key=lambda item: item[1].retired.rank)
+                for reference in references:
+                    findings = (self._judge(reference, origin, lapse) for origin, lapse in lapses)
+                    if finding := next(filter(None, findings), None):
+                        yield finding
+
+    def __contains__(self, ip: object) -> bool:
+        """Whether another state accounts for the address, so that it is no cause for suspicion here."""
+        return ip in self.estate.owners or any(
+            lapse.network is None for _, lapse in self.estate.lapses.get(str(ip), ())
+        )
+
+    def used_elsewhere(self) -> Iterator[tuple[str, str]]:
+        """This state's old public addresses that another state holds, each with its resource."""
+        for retired, network, elastic in self.share.lapses:
+            users = self.estate.users.get(retired.held.value, ())
+            if network is None and not elastic and any(user != self.share.target for user in users):
+                yield retired.held.resource, retired.held.value
+
+    def shared_resources(self) -> Iterator[Finding]:
+        for resource_id, address in self.share.links.managed.items():
+            # The same lineage and serial is a copy of this state, not a second manager.
+            managers = self.estate.managers.get(resource_id, ())
+            rivals = [m for m in managers if m.stamp != self.share.stamp and m.identity != self.share.identity]
+            if not rivals:
+                continue
+            first = min(self.share, *rivals, key=lambda share: share.target)
+            others = ", ".join(f"{rival.links.managed[resource_id]} in {rival.target}" for rival in rivals[:3])
+            yield Finding(
+                kind="attribute_drift",
+                address=address,
+                attribute="id",
+                recorded=resource_id,
+                source=first.links.managed[resource_id],
+                source_target=None if first is self.share else first.target,
+                held_in=None if first is self.share else self.share.target,
+                severity="warning",
+                remedy="review",
+                summary=f"{resource_id} is managed by two states: {address} in {self.share.target}, and {others}.",
+                advice=advice.review(
+                    self.options.commands,
+                    "Decide which state owns it, as each apply can undo the other's",
+                    "To end it, drop it from the others with a `removed` block that sets `destroy = false`.",
+                ),
+                resource_id=resource_id,
+            )
+
+    def _judge(self, reference: Reference, origin: Share, lapse: Lapse) -> Finding | None:
+        holder, ip = reference.holder, reference.token.ip
+        feeds = self._feeds(holder, ip)
+        route = next(filter(None, (self.estate.route(feed, origin) for feed in feeds.values())), None)
+        if lapse.network is not None and route is None and lapse.network not in self.networks.around(holder):
+            return None
+        owners = [(share, o) for share, o in self.estate.owners.get(ip, ()) if o.network == lapse.network]
+        if self._is_built_from(holder, feeds, owners, origin):
+            return None
+        severity = confirmed_severity(holder, self.options)
+        if lapse.elastic or any(owner.type == "aws_eip" for _, owner in owners):
+            # Whatever means the EIP is right. Only a copy that its source has moved on from shows otherwise.
+            if route and any(_is_outdated(copy, feed, ip) for copy, feed in feeds.items()):
+                return self._finding(reference, origin, lapse, route, owners, severity)
+            doubtful = lapse.retired.evidence == "present"
+            return self._finding(reference, origin, lapse, route, owners, None) if doubtful else None
+        # Anything in the VPC that we do not watch, such as a database, may have been given the address since.
+        doubtful = lapse.network is not None and route is None and severity != "critical"
+        return self._finding(reference, origin, lapse, route, owners, None if doubtful else severity)
+
+    def _feeds(self, holder: Resource | Output, ip: str) -> dict[Resource, Share]:
+        """The copies of other states that the holder may have got the address from."""
+        if isinstance(holder, Output):
+            holders = {reference.holder for reference in self.survey.subject.references[ip]}
+            return {copy: share for copy, share in self.copies.items() if copy in holders}
+        return {c: share for c, share in self.copies.items() if c is holder or c.block in holder.dependencies}
+
+    def _is_built_from(
+        self, holder: Resource | Output, feeds: dict[Resource, Share], owners: list[tuple[Share, Owner]], origin: Share
+    ) -> bool:
+        """Whether the holder means the host that has the address now."""
+        for share, owner in owners:
+            if share is self.share:
+                resource = self.survey.subject.by_address.get(owner.resource)
+                if resource and (isinstance(holder, Output) or resource.block in holder.dependencies):
+                    return True
+            published = share is not origin and any(ip == owner.ip for _, ip in share.outputs)
+            if published and any(self.estate.route(feed, share) for feed in feeds.values()):
+                return True
+        return False
+
+    def _finding(
+        self,
+        reference: Reference,
+        origin: Share,
+        lapse: Lapse,
+        route: list[Share] | None,
+        owners: list[tuple[Share, Owner]],
+        severity: Severity | None,
+    ) -> Finding:
+        """With no severity it is only a suspicion, and info."""
+        holder, token, retired = reference.holder, reference.token, lapse.retired
+        held, here = retired.held, self.share.target
+        actual = token.respell(retired.successor)
+        first = tuple(share.target for share in route or () if any(ip == token.ip for _, ip in share.outputs))
+        step = f"Apply in {here}" if route else f"Correct the old address in the configuration of {here}, and apply"
+        if first:
+            step = (
+                f"Refresh or apply {', then '.join(first)}, which still publishes the old address; then apply in {here}"
+            )
+        targeted = isinstance(holder, Resource) and holder.managed
+        cure = advice.cure_for(self.survey, retired.cause, held.resource, retired.successor)
+        remedy = Advice(step, self.options.commands("apply"), targeted, cure)
+        if retired.cause == "stopped":
+            remedy = replace(advice.start_instance(held.resource_id, held.region), cure=cure)
+        return Finding(
+            kind="stale_dependent",
+            address=holder.address,
+            attribute=reference.attribute,
+            recorded=token.text,
+            actual=actual,
+            source=held.resource,
+            source_target=origin.target,
+            held_in=here,
+            apply_after=first,
+            cause=retired.cause,
+            severity=severity or "info",
+            certainty="confirmed" if severity else "suspected",
+            remedy="review" if retired.cause == "stopped" else "apply",
+            summary=f"{holder.address} in {here} holds {token.text}, which was {held.resource}'s in {origin.target} "
+            f"until {advice.HAPPENED[retired.cause]}{f' (it has {actual} now)' if actual else ''}; "
+            f"{whereabouts(owners, lapse)}.",
+            advice=remedy,
+            swaps=((held.value, retired.successor),),
+            unsettled="transition" if retired.unsettled == "transition" else None,
+            resource_id=held.resource_id,
+        )
+
+
+def whereabouts(owners: list[tuple[Share, Owner]], lapse: Lapse) -> str:
+    if owners:
+        share, owner = min(owners, key=lambda item: item[1].type == "aws_eip")
+        return f"the old address now belongs to {owner.resource} in {share.target}"
+    return (
+        "the old address is still our Elastic IP"
+        if lapse.elastic
+        else "the old address now belongs to no host that we can see"
+    )
+
+
+def _is_outdated(copy: Resource, feed: Share, ip: str) -> bool:
+    outputs = unwrap(copy.attributes.get("outputs"))
+    return isinstance(outputs, dict) and any(
+        (name, ip) not in feed.outputs and any(token.ip == ip for token in find_addresses("\n".join(strings(value))))
+        for name, value in outputs.items()
+    )

@@ -1,0 +1,60 @@
+"""HTTP for the sources that need it. No error names a URL: some of them are secrets."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from urllib.parse import urlsplit
+
+import requests
+from requests.adapters import HTTPAdapter
+from requests.auth import AuthBase
+from urllib3.exceptions import HTTPError
+from urllib3.util import Retry
+
+from reconciler.errors import StateError
+from reconciler.state.sources.base import SourceContext
+
+Auth = AuthBase | Callable[[requests.PreparedRequest], requests.PreparedRequest] | None
+_TIMEOUTS = (5, 60)
+_LONGEST_PAUSE = 15
+
+
+class NoStateError(StateError):
+    """The server answered, and has nothing there for us."""
+
+
+@cache
+def _session() -> requests.Session:
+    """On a redirect to another host or port, requests drops the Authorization header."""
+    retry = Retry(
+        3,
+        backoff_factor=0.3,
+        status_forcelist=(429, 500, 502, 503, 504),
+        raise_on_status=False,
+        retry_after_max=_LONGEST_PAUSE,
+    )
+    session = requests.Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=retry))
+    return session
+
+
+@contextmanager
+def request(method: str, url: str, auth: Auth) -> Iterator[requests.Response]:
+    host = "the server"
+    try:
+        host = f"host {urlsplit(url).netloc.rpartition('@')[2]}"
+        with _session().request(method, url, auth=auth, timeout=_TIMEOUTS, stream=True) as reply:
+            if reply.status_code in (204, 404):
+                raise NoStateError(f"there is no state there, or no permission to see it (HTTP {reply.status_code})")
+            if reply.status_code != 200:
+                hint = "; check the credentials" if reply.status_code in (401, 403) else ""
+                raise StateError(f"the server answered HTTP {reply.status_code}{hint}", subject=host)
+            yield reply
+    except (requests.RequestException, HTTPError, ValueError) as error:
+        raise StateError(f"the server could not be read ({type(error).__name__})", subject=host) from None
+
+
+def body(reply: requests.Response, context: SourceContext) -> bytes:
+    reply.raw.decode_content = True
+    return context.read_all(reply.raw)
