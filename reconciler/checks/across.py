@@ -88,9 +88,12 @@ class AcrossStates:
         severity = confirmed_severity(holder, self.options)
         if lapse.elastic or any(owner.type == "aws_eip" for _, owner in owners):
             # Whatever means the EIP is right. Only a copy that its source has moved on from shows otherwise.
-            if route and any(_is_outdated(copy, feed, ip) for copy, feed in feeds.items()):
+            still_published = [still for copy, feed in feeds.items() for still in _copied_outputs(copy, feed, ip)]
+            outdated = route is not None and False in still_published
+            # Which output of the copy a resource reads is not recorded.
+            if outdated and (holder in feeds or True not in still_published):
                 return self._finding(reference, origin, lapse, route, owners, severity)
-            doubtful = lapse.retired.evidence == "present"
+            doubtful = outdated or lapse.retired.evidence == "present"
             return self._finding(reference, origin, lapse, route, owners, None) if doubtful else None
         # Anything in the VPC that we do not watch, such as a database, may have been given the address since.
         doubtful = lapse.network is not None and route is None and severity != "critical"
@@ -176,9 +179,9 @@ def whereabouts(owners: list[tuple[Share, Owner]], lapse: Lapse) -> str:
     )
 
 
-def _is_outdated(copy: Resource, feed: Share, ip: str) -> bool:
+def _copied_outputs(copy: Resource, feed: Share, ip: str) -> Iterator[bool]:
+    """For each copied output that holds the address: whether the output itself still does."""
     outputs = unwrap(copy.attributes.get("outputs"))
-    return isinstance(outputs, dict) and any(
-        (name, ip) not in feed.outputs and any(token.ip == ip for token in find_addresses("\n".join(strings(value))))
-        for name, value in outputs.items()
-    )
+    for name, value in outputs.items() if isinstance(outputs, dict) else ():
+        if any(token.ip == ip for token in find_addresses("\n".join(strings(value)))):
+            yield (name, ip) in feed.outputs
