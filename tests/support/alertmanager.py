@@ -11,6 +11,7 @@ from tests.support.running import free_port, until
 from tests.support.toolchain import TOOLS, built_once
 
 PACKAGE = "prometheus-alertmanager"
+_SHARED = "usr/share/prometheus/alertmanager"
 
 
 def program():
@@ -36,6 +37,9 @@ def _unpack(folder):
         done = subprocess.run([*apt, "download", PACKAGE], cwd=work, capture_output=True, text=True, timeout=300)
         assert done.returncode == 0, f"cannot download {PACKAGE}:\n{update.stderr}{done.stderr}"
         subprocess.run(["dpkg-deb", "-x", *work.glob("*.deb"), folder], check=True)
+    # Debian builds the templates' path in, and has no flag for it. One of the same length leads to ours.
+    binary = folder / "usr/bin" / PACKAGE
+    binary.write_bytes(binary.read_bytes().replace(f"/{_SHARED}".encode(), f"_{_SHARED}".encode()))
 
 
 class Alertmanager:
@@ -45,6 +49,7 @@ class Alertmanager:
         self.folder, self.address = folder, f"127.0.0.1:{free_port()}"
         self.url = f"http://{self.address}"
         (folder / "alertmanager.yml").write_text("route: {receiver: nobody}\nreceivers: [{name: nobody}]\n")
+        (folder / "_usr").symlink_to(TOOLS / PACKAGE / "usr")
 
     def alerts(self):
         """Those that are firing."""
