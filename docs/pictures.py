@@ -1,7 +1,11 @@
-"""Draws docs/demo.svg from the demo's real output: `.venv/bin/python docs/pictures.py`."""
+"""Draws docs/demo.svg and docs/status-page.png from the real demo: `.venv/bin/python -m docs.pictures`."""
 
 import io
 import re
+import subprocess
+import sys
+import time
+from importlib import import_module
 from pathlib import Path
 
 from rich.console import Console
@@ -37,5 +41,29 @@ def draw(tour: list[Stop]) -> str:
     return re.sub(r"font-family: [^;]+", f"font-family: {FONTS}", svg)
 
 
+def photograph() -> bytes:
+    """The page of the demo's first incident."""
+    command = [sys.executable, "-m", "reconciler", "demo", "--serve", "--listen", "127.0.0.1:0"]
+    chromium = import_module("tests.support.browser").chromium  # by name, as the tests are not typed
+    with chromium() as browser, subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            assert demo.stdout is not None
+            (url,) = re.findall(r"http://\S+", demo.stdout.readline())
+            tab = browser.new_page(viewport={"width": 1200, "height": 800}, color_scheme="dark")
+            while not tab.request.get(f"{url}readyz").ok:
+                time.sleep(0.2)
+            tab.goto(url)
+            tab.goto(url + tab.locator(".case").first.get_attribute("href"))
+            # The commands name a temporary folder, which would mean nothing to a reader.
+            tab.locator("pre code").evaluate_all(
+                r"all => all.forEach(c => c.textContent = c.textContent.replace(/\/\S*reconciler-demo-\w+/g, '/infra'))"
+            )
+            clip = {"x": 0, "y": 0, "width": 1200, "height": tab.locator("#findings").bounding_box()["y"] - 1}
+            return bytes(tab.screenshot(full_page=True, clip=clip))
+        finally:
+            demo.terminate()
+
+
 if __name__ == "__main__":
     Path(__file__).with_name("demo.svg").write_text(draw(take_tour()), encoding="utf-8")
+    Path(__file__).with_name("status-page.png").write_bytes(photograph())

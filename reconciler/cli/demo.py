@@ -1,17 +1,28 @@
 """`reconciler demo`."""
 
+from contextlib import ExitStack
 from importlib.util import find_spec
+from typing import Annotated
 
+import typer
 from rich.console import Console
 
 from reconciler.cli.output import progress
+from reconciler.cli.serve import run_service
 from reconciler.errors import ConfigError
+from reconciler.targets import Shard
 
 
-def demo() -> None:
+def demo(
+    serve: Annotated[bool, typer.Option("--serve", help="Run the daemon on them, and serve its status page.")] = False,
+    listen: Annotated[str, typer.Option(metavar="HOST:PORT", help="For --serve; loopback only.")] = "127.0.0.1:8080",
+) -> None:
     """Play eight incidents on a simulated AWS account, and show what is found. Reaches no real account."""
     if not all(map(find_spec, ("moto", "flask", "flask_cors"))):
         raise ConfigError("the demo needs the `demo` extra: run `pip install '.[demo]'` in a checkout")
+    if serve:
+        _serve(listen)
+        return
 
     from reconciler.demo.show import print_tour
     from reconciler.demo.tour import take_tour
@@ -19,3 +30,19 @@ def demo() -> None:
     with progress() as show:
         tour = take_tour(show)
     print_tour(Console(), tour)
+
+
+def _serve(listen: str) -> None:
+    from reconciler.config.serving import is_loopback, split_address
+    from reconciler.demo.serve import staged
+
+    try:
+        host, _ = split_address(listen)
+    except ValueError as error:
+        raise ConfigError(f"--listen: {error}") from None
+    if not is_loopback(host):
+        raise ConfigError("--listen: the demo has no token, so its page is served on loopback only")
+    with ExitStack() as stack:
+        with progress() as show:
+            config = stack.enter_context(staged(listen, show))
+        run_service(lambda: config, Shard(), lambda url: print(f"Status page: {url}/ (Ctrl-C stops it)", flush=True))

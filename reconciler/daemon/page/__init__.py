@@ -1,10 +1,20 @@
-"""The status page."""
+"""The status page. `fleet`, `reach` and `timeline` decide what to show, and `views` fetches and renders it."""
 
 from collections.abc import Callable
 
 from starlette.requests import Request
 from starlette.responses import Response
 
+from reconciler.daemon.page import views
+from reconciler.daemon.page.render import asset
 from reconciler.daemon.service import Service
 
-PAGES: dict[str, Callable[[Service, Request], Response]] = {}
+# All on one level, so that relative links work under any prefix that a proxy adds.
+PAGES: dict[str, Callable[[Service, Request], Response]] = {
+    "/": views.fleet_page,
+    "/target": views.target_page,
+    "/incident": views.incident_page,
+    "/page.css": lambda *_: asset("page.css", "text/css"),
+    "/page.js": lambda *_: asset("page.js", "text/javascript"),
+    "/icon.svg": lambda *_: asset("icon.svg", "image/svg+xml"),
+}
