@@ -1,0 +1,52 @@
+# For .github/workflows/ in the repository that holds your Terraform configuration.
+name: Apply
+
+on:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+  id-token: write
+
+concurrency: apply-prod
+
+jobs:
+  apply:
+    runs-on: ubuntu-latest
+    defaults:
+      run:
+        shell: bash # with pipefail
+        working-directory: prod
+    steps:
+      - uses: actions/checkout@v5
+      - uses: aws-actions/configure-aws-credentials@v5
+        with:
+          role-to-assume: arn:aws:iam::123456789012:role/terraform
+          aws-region: us-east-1
+      - uses: hashicorp/setup-terraform@v3
+        with:
+          terraform_wrapper: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+
+      - name: Install reconciler
+        run: pip install "git+https://git.example.com/you/reconciler.git@COMMIT"
+
+      - name: Apply
+        run: |
+          terraform init -input=false
+          terraform apply -input=false -auto-approve
+
+      # Optional: a daemon also notices the new state by itself.
+      - name: Tell the daemon
+        if: vars.RECONCILER_URL != ''
+        continue-on-error: true
+        env:
+          URL: ${{ vars.RECONCILER_URL }}
+          TOKEN: ${{ secrets.RECONCILER_TOKEN }}
+        run: curl --fail --silent --show-error --max-time 30 -X POST -H "Authorization:Bearer $TOKEN" "$URL/api/trigger"
+
+      - name: Check for stale addresses
+        run: terraform state pull | reconciler check - --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
