@@ -6,9 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.real import small_root
+from tests.real.http_backend import HttpBackend
 from tests.support import toolchain
 from tests.support.cloud import cloud
 from tests.support.lab import Lab
+
+pytest.register_assert_rewrite("tests.real.bench")
 
 SHARED_ROOTS = ("user_data_restart", "eip_attached")
 
@@ -73,3 +77,32 @@ def user_data_restart(lab):
         return original(provider).copy(binary=binary or toolchain.terraform())
 
     return copy
+
+
+@pytest.fixture
+def small(lab):
+    """`small(more_hcl, binary=)`: a root of its own with a stale output and no AWS provider."""
+    return lambda more="", **options: small_root.apply_then_move(lab.root(small_root.HCL + more, **options))
+
+
+@pytest.fixture
+def bench_for(tmp_path, receiver):
+    """`bench_for(root, **refresh_settings)`."""
+    from tests.real.bench import Bench
+
+    return lambda root, **refresh: Bench(root, tmp_path / root.path.name, receiver, **refresh)
+
+
+@pytest.fixture
+def bench(small, bench_for):
+    return bench_for(small())
+
+
+@pytest.fixture
+def backend(bench):
+    """Moves the state of `bench` behind an http backend."""
+    with HttpBackend(bench.root) as server:
+        server.adopt(bench.root)
+        bench.target["state"] = bench.root.location
+        bench.refresh["backend_config"] = server.settings
+        yield server

@@ -125,6 +125,7 @@ class Root:
         self.bucket = None
         self.path = Path(tempfile.mkdtemp(prefix="root-", dir=lab.folder))
         self.cli_config = self.path.with_suffix(".tfrc")
+        self.state_file = self.path / STATE_KEY
 
     @property
     def env(self):
@@ -134,7 +135,7 @@ class Root:
     @property
     def location(self):
         """The state, as `reconciler` is told of it."""
-        return f"s3://{self.bucket}/{STATE_KEY}" if self.bucket else str(self.path / STATE_KEY)
+        return f"s3://{self.bucket}/{STATE_KEY}" if self.bucket else str(self.state_file)
 
     def write(self, name, text):
         (self.path / name).write_text(text)
@@ -180,10 +181,13 @@ class Root:
     def state_bytes(self):
         if self.bucket:
             return self.lab.client("s3").get_object(Bucket=self.bucket, Key=STATE_KEY)["Body"].read()
-        return (self.path / STATE_KEY).read_bytes()
+        return self.state_file.read_bytes()
 
     def state(self):
         return json.loads(self.state_bytes())
+
+    def edit_state(self, **fields):
+        self.state_file.write_text(json.dumps(self.state() | fields))
 
     def outputs(self):
         return {name: output["value"] for name, output in self.state()["outputs"].items()}

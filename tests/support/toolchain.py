@@ -32,6 +32,10 @@ def opentofu(version=OPENTOFU):
     return program("opentofu", version, "tofu")
 
 
+def terragrunt(version):
+    return program("terragrunt", version)
+
+
 def provider_mirror(name, version):
     """A filesystem mirror that holds one provider, as `registry.terraform.io/hashicorp/NAME`.
 

@@ -1,0 +1,69 @@
+"""Dry runs, the veto, the cooldown, giving up, and the way back."""
+
+import stat
+
+from tests.real import small_root
+from tests.support import builders
+
+
+def test_a_dry_run_plans_and_judges_but_stores_and_sends_nothing(bench):
+    bench.root.uninitialise()
+    bench.expect("skipped", "would refresh output.ssh", flags=["--dry-run"]).one("output.ssh", certainty="confirmed")
+    bench.root.edit('"shop"', '"staging"')
+    bench.expect("skipped", "would be refused", "output.name", flags=["--dry-run"])
+    assert (bench.receiver.requests, bench.commands("apply"), bench.data.exists()) == ([], [], False)
+
+
+def test_the_veto_defers_until_it_allows(bench):
+    told = "$RECONCILER_TARGET $RECONCILER_WORKSPACE $RECONCILER_WORKDIR"
+    bench.refresh["veto"] = ["sh", "-c", f'echo "{told}" > told; echo pull 12 has a plan; test -e merged']
+    bench.expect("deferred", "pull 12 has a plan")
+    assert (bench.folder / "told").read_text().split() == ["prod", "default", str(bench.root.path)]
+    (bench.folder / "merged").touch()
+    bench.expect("applied")
+
+
+def test_the_veto_is_asked_again_after_the_plan(bench):
+    bench.refresh["veto"] = ["sh", "-c", "test ! -e asked && touch asked"]
+    bench.expect("deferred", "the veto command said no")
+
+
+def test_a_veto_that_cannot_run_allows_nothing(bench):
+    bench.refresh["veto"] = ["./absent"]
+    bench.expect("failed", "refresh.veto", "cannot run")
+
+
+def test_the_cooldown(bench):
+    bench.refresh["cooldown"] = "1h"
+    bench.expect("applied")
+    small_root.set_address(bench.root, builders.EIP)
+    bench.root.edit_state(serial=bench.root.state()["serial"] + 1)
+    bench.expect("deferred", "cooldown")
+    bench.refresh["cooldown"] = "0s"
+    bench.expect("applied")
+
+
+def test_it_gives_up_after_three_refreshes_that_clear_nothing(bench):
+    # The address moves on as soon as each plan has read it.
+    for number in range(3):
+        small_root.set_address(bench.root, f"198.51.100.{20 + number}")
+        following = f"sed -i.old s/100-{20 + number}/100-{21 + number}/ network.json"
+        bench.before("apply", following)
+        bench.expect("applied").one("output.ssh")
+    bench.expect("skipped", "gave up", "output.ssh")
+    assert len(bench.commands("apply")) == 3
+    assert "gave up" in bench.alerts
+
+
+def test_the_backup_can_be_restored_as_documented(bench):
+    root = bench.root
+    root.move_to_s3()
+    bench.target["state"] = root.location
+    before = root.state_bytes()
+    bench.expect("applied")
+    (backup,) = bench.backups
+    assert (backup.read_bytes(), stat.S_IMODE(backup.stat().st_mode)) == (before, 0o600)
+    assert bench("history").json["refreshes"][0]["backup"] == str(backup)
+    assert root.run("state", "push", backup, check=False).returncode == 1
+    root.run("state", "push", "-force", backup)
+    assert root.outputs()["ssh"] == small_root.OLD
