@@ -1,11 +1,13 @@
 """Bring the incidents up to date, and tell each sink, on its own thread, what it is owed."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import ExitStack
+from functools import partial
 
 from reconciler.alerts.courier import BUDGET_SECONDS, Courier, Outlet, Tally
 from reconciler.alerts.due import due
+from reconciler.alerts.lane import Lane
 from reconciler.alerts.lifecycle import REOPENING_WINDOW, Rules, advance
 from reconciler.config.quieting import QuietWindow
 from reconciler.incidents import Delivery, Incident, Notice, Silence
@@ -18,7 +20,7 @@ class Dispatcher:
         self, store: Store, outlets: Sequence[Outlet], courier: Courier, rules: Rules, quiet: Sequence[QuietWindow]
     ) -> None:
         self.store, self.outlets, self.courier, self.rules, self.quiet = store, outlets, courier, rules, quiet
-        self._threads = {outlet.name: ThreadPoolExecutor(1, f"sink-{outlet.name}") for outlet in outlets}
+        self._lanes = {outlet.name: Lane(outlet.name, partial(self._deliver, outlet)) for outlet in outlets}
 
     def update_incidents(self, healed: Mapping[str, Iterable[Finding]]) -> None:
         store = self.store
@@ -29,11 +31,11 @@ class Dispatcher:
             self._finish()
 
     def deliver(self, tallies: Mapping[str, Tally]) -> list[Future[None]]:
-        return [self._threads[o.name].submit(self._deliver, o, tallies[o.name]) for o in self.outlets]
+        return [lane.request(tallies[name]) for name, lane in self._lanes.items()]
 
     def close(self) -> None:
-        for thread in self._threads.values():
-            thread.shutdown()
+        for lane in self._lanes.values():
+            lane.close()
 
     def _finish(self) -> None:
         """Retire the incidents that have ended and owe no sink anything."""
