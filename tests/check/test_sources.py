@@ -89,7 +89,6 @@ def test_a_state_is_read_from_s3(bucket):
     assert cli.check(f"s3://{bucket.name}/prod/terraform.tfstate").one("output.ip")["actual"] == NEW
 
 
-@pytest.mark.xfail(strict=True, reason="the S3 source reads only the current object version")
 def test_older_object_versions_are_the_past_of_a_state_in_s3(bucket):
     for serial, ip in enumerate([OLD, NEW]):
         state = b.state(b.instance("web", ip), outputs={"ip": OLD}, serial=serial)

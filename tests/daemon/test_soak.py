@@ -41,9 +41,8 @@ def test_a_thousand_cycles_with_faults_leave_memory_threads_and_files_flat(site)
         return [min(values) for values in zip(*looks, strict=True)]
 
     (memory, threads, files), (later_memory, later_threads, later_files) = usage_after(WARM), usage_after(CYCLES)
-    print(
-        f"{memory >> 20} -> {later_memory >> 20} MiB, {threads} -> {later_threads} threads, {files} -> {later_files} files"
-    )
+    print(f"{memory >> 20} -> {later_memory >> 20} MiB, {threads} -> {later_threads} threads")
+    print(f"{files} -> {later_files} files")
     assert later_memory - memory < 8 * 2**20
     assert later_threads <= threads + 2
     assert later_files <= files + 3

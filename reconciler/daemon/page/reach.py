@@ -51,7 +51,7 @@ def reach_of(group: Group) -> Reach:
 
 
 def _leaf(finding: Finding) -> Leaf:
-    return Leaf(finding, _role(finding), target=None)
+    return Leaf(finding, _role(finding), finding.held_in)
 
 
 def _role(finding: Finding) -> str:
