@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import builders as b
 from tests.support.builders import NEW, OLD
-from tests.support.running import until
+from tests.support.daemon import eventually
 
 
 @pytest.mark.slow
@@ -82,7 +82,7 @@ def test_an_incident_that_ends_while_it_is_being_announced_is_still_resolved(sit
         second = engine.start()
         third = engine.start()
         release.set()
-        until(lambda: all(cycle.duration for cycle in (first, second, third)))
+        eventually(lambda: all(cycle.duration for cycle in (first, second, third)))
     assert site.pages == ["trigger", "trigger", "resolve", "resolve"]
 
 

@@ -1,4 +1,3 @@
-import socket
 import subprocess
 from pathlib import Path
 
@@ -10,9 +9,3 @@ def call(*command, expect=0, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=600, **options)
     assert done.returncode == expect, done.stdout + done.stderr
     return done
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]

@@ -11,9 +11,11 @@ import yaml
 from prometheus_client import generate_latest
 
 from reconciler.engine.metrics import Metrics
-from tests.deploy.common import DEPLOY, free_port
+from tests.deploy.common import DEPLOY, call
+from tests.support import debian
 from tests.support.daemon import eventually, samples
 from tests.support.loopback import Loopback, Response
+from tests.support.running import free_port
 from tests.support.toolchain import program
 
 FILE = DEPLOY / "prometheus-rules.yaml"
@@ -45,6 +47,11 @@ def test_every_metric_and_label_that_a_rule_uses_exists(alert):
         matches = [sample for sample in exported if sample.name == name and wanted.items() <= sample.labels.items()]
         assert matches, f"nothing exports {name} {wanted}"
         assert set(re.findall(r"\$labels\.(\w+)", rule["annotations"]["summary"])) <= {"instance", *matches[0].labels}
+
+
+@pytest.mark.slow
+def test_promtool_accepts_the_rules():
+    assert f"SUCCESS: {len(RULES)} rules found" in call(debian.program("promtool"), "check", "rules", FILE).stdout
 
 
 class Exporter(Loopback):

@@ -9,11 +9,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.deploy.common import free_port
 from tests.deploy.image import Image
 from tests.deploy.releases import Releases
 from tests.support.daemon import eventually
 from tests.support.incidents import Incident
+from tests.support.running import free_port
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("image")]
 

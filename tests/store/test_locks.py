@@ -5,7 +5,8 @@ import pytest
 
 from reconciler.errors import StoreError
 from reconciler.store import Store
-from tests.support.running import holder, until
+from tests.support.daemon import eventually
+from tests.support.running import holder
 
 HOLD = """
 import sys
@@ -33,7 +34,7 @@ def test_a_lock_keeps_another_process_from_that_target_only_until_released(store
 def test_a_killed_holder_leaves_no_lock_behind(store, store_url):
     with holder(HOLD, store_url):
         assert not store.locks.acquire("target prod")
-    until(lambda: store.locks.acquire("target prod"), timeout=20)
+    eventually(lambda: store.locks.acquire("target prod"), timeout=20)
 
 
 def test_a_lock_keeps_threads_apart(store):

@@ -1,44 +1,25 @@
-"""Debian's `prometheus-alertmanager` on loopback: the one on PATH, or else the package unpacked into `.tools/`."""
+"""Debian's `prometheus-alertmanager` on loopback."""
 
 import shutil
 import subprocess
-import tempfile
-from pathlib import Path
 
 import requests
 
-from tests.support.running import free_port, until
-from tests.support.toolchain import TOOLS, built_once
+from tests.support import debian
+from tests.support.daemon import eventually
+from tests.support.running import free_port
+from tests.support.toolchain import TOOLS
 
 PACKAGE = "prometheus-alertmanager"
 _SHARED = "usr/share/prometheus/alertmanager"
 
 
 def program():
-    if found := shutil.which(PACKAGE) or shutil.which("alertmanager"):
-        return Path(found)
-    assert shutil.which("apt-get"), "these tests need Alertmanager on PATH, or apt-get to fetch it"
-    folder = TOOLS / PACKAGE
-    with built_once(folder) as missing:
-        if missing:
-            _unpack(folder)
-    return folder / "usr/bin" / PACKAGE
+    return shutil.which("alertmanager") or debian.program(PACKAGE, _move_templates)
 
 
-def _unpack(folder):
-    """With package lists of its own, so that it needs no root and changes nothing on the system."""
-    with tempfile.TemporaryDirectory() as name:
-        work = Path(name)
-        for part in ("lists/partial", "cache/archives/partial"):
-            (work / part).mkdir(parents=True)
-        apt = ["apt-get", "-qq", "-o", f"Dir::State::Lists={work}/lists", "-o", f"Dir::Cache={work}/cache"]
-        # One unreachable source fails the update, though the package may be in another.
-        update = subprocess.run([*apt, "update"], capture_output=True, text=True, timeout=300)
-        done = subprocess.run([*apt, "download", PACKAGE], cwd=work, capture_output=True, text=True, timeout=300)
-        assert done.returncode == 0, f"cannot download {PACKAGE}:\n{update.stderr}{done.stderr}"
-        subprocess.run(["dpkg-deb", "-x", *work.glob("*.deb"), folder], check=True)
-    # Debian builds the templates' path in, and has no flag for it. One of the same length leads to ours.
-    binary = folder / "usr/bin" / PACKAGE
+def _move_templates(binary):
+    """Debian builds the templates' path in, and has no flag for it. One of the same length leads to ours."""
     binary.write_bytes(binary.read_bytes().replace(f"/{_SHARED}".encode(), f"_{_SHARED}".encode()))
 
 
@@ -62,7 +43,7 @@ class Alertmanager:
             command = [program(), *flags, f"--web.listen-address={self.address}"]
             self._process = subprocess.Popen(command, cwd=self.folder, stdout=output, stderr=output)
         try:
-            until(lambda: self._process.poll() is not None or self._is_ready())
+            eventually(lambda: self._process.poll() is not None or self._is_ready())
             assert self._process.poll() is None, log.read_text()
         except BaseException:
             self.stop()

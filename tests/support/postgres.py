@@ -14,7 +14,8 @@ import psycopg
 import pytest
 
 from tests.support import toolchain
-from tests.support.running import free_port, until
+from tests.support.daemon import eventually
+from tests.support.running import free_port
 
 VERSION = "18.6"
 PASSWORD = "planted-store-password"
@@ -63,7 +64,7 @@ def server():
         url, log = f"postgresql://tester:{PASSWORD}@127.0.0.1:{port}", folder / "log"
         with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, **options) as process:
             try:
-                until(lambda: process.poll() is not None or _answers(f"{url}/postgres"))
+                eventually(lambda: process.poll() is not None or _answers(f"{url}/postgres"))
                 assert process.poll() is None, log.read_text()
                 yield url
             finally:
