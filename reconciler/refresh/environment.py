@@ -5,25 +5,28 @@ from collections.abc import Collection, Mapping
 
 # Extra arguments could retarget a plan or migrate a state; logs and RECONCILER_* variables hold secrets.
 _DROPPED = re.compile(r"TF_CLI_ARGS.*|TF_LOG.*|TF_WORKSPACE|RECONCILER_.*|PGPASSWORD|PGPASSFILE")
-_IDENTITY = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_DEFAULT_PROFILE")
+_IDENTITY = re.compile(
+    r"AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|(DEFAULT_)?PROFILE|ROLE_ARN|WEB_IDENTITY_TOKEN_FILE)"
+)
 _SHORTEST_PART = 8
 
 
 def child_environment(
     inherited: Mapping[str, str], secrets: Collection[str], identity: Mapping[str, str], region: str | None
 ) -> dict[str, str]:
-    """`identity` replaces whichever credentials we inherited."""
+    """The target's `identity` and `region` replace whichever we inherited."""
 
-    def is_secret(value: str) -> bool:
-        value = value.strip()
-        return any(value == s or (len(s) >= _SHORTEST_PART and s in value) for s in secrets)
+    def is_secret(name: str, value: str) -> bool:
+        # A password such as "postgres" is also part of many paths.
+        is_path = name == "PATH" or value.startswith("/")
+        return any(value.strip() == s or (not is_path and len(s) >= _SHORTEST_PART and s in value) for s in secrets)
 
     kept = {
         name: value
         for name, value in inherited.items()
         if not _DROPPED.fullmatch(name)
-        and (name.startswith("AWS_") or not is_secret(value))
-        and not (identity and name in _IDENTITY)
+        and (name.startswith("AWS_") or not is_secret(name, value))
+        and not (identity and _IDENTITY.fullmatch(name))
     }
-    defaults = {"CHECKPOINT_DISABLE": "1"} | ({"AWS_REGION": region} if region else {})
-    return defaults | kept | {**identity, "TF_IN_AUTOMATION": "1", "TF_INPUT": "0"}
+    place = dict.fromkeys(("AWS_REGION", "AWS_DEFAULT_REGION"), region) if region else {}
+    return {"CHECKPOINT_DISABLE": "1", **kept, **identity, **place, "TF_IN_AUTOMATION": "1", "TF_INPUT": "0"}

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from os.path import commonprefix
-from typing import Any
+from typing import Any, NamedTuple
 
 from reconciler.addresses import find_addresses
 
-_ADDRESS_RUN = re.compile(r"\0(?:/32|/128)?(?:[\s,;\"']+\0(?:/32|/128)?)*")
+_ADDRESS_RUN = re.compile(r"\0(?P<mask>/32|/128|)(?:(?P<glue>[\s,;\"']+)\0(?P=mask)(?:(?P=glue)\0(?P=mask))*)?")
+_HOST_MASK = re.compile(r"/(32|128)$")
 _MOST_STEPS = 200_000
 
 
@@ -106,11 +107,13 @@ class Explanation:
             if origin is not None:
                 del gone[origin]
                 come.remove(member)
+        if gone and come and _masked(gone) != _masked(come):
+            return False
         return all(self._is_among(self._lost, m) for m in gone) and all(self._is_among(self._gained, m) for m in come)
 
     @staticmethod
     def _is_among(known: set[str], member: Any) -> bool:
-        return re.sub(r"/(32|128)$", "", _text(member)) in known or _text(member) in known
+        return _HOST_MASK.sub("", _text(member)) in known or _text(member) in known
 
     def _explains_text(self, before: str, after: str) -> bool:
         """Equal but for known swaps. Each occurrence is free to stay: a moved address is still right for its EIP."""
@@ -135,12 +138,19 @@ class Explanation:
                     yield i - shared + len(old), j - shared + len(new)
 
     def _explains_joined_list(self, before: str, after: str) -> bool:
-        (old_frame, old_list), (new_frame, new_list) = _split_addresses(before), _split_addresses(after)
-        return old_frame == new_frame and old_list != new_list and self._explains_list(old_list, new_list)
+        old, new = _split_addresses(before), _split_addresses(after)
+        glues = old.glues | new.glues
+        if not glues or old.frame != new.frame or glues not in (old.glues, new.glues):
+            return False
+        return old.addresses != new.addresses and self._explains_list(old.addresses, new.addresses)
 
 
 def _both(kind: type, before: Any, after: Any) -> bool:
     return all(side is None or isinstance(side, kind) for side in (before, after))
+
+
+def _masked(members: list[Any]) -> set[bool]:
+    return {bool(_HOST_MASK.search(_text(member))) for member in members}
 
 
 def _difference(before: list[Any], after: list[Any]) -> tuple[list[Any], list[Any]]:
@@ -156,11 +166,18 @@ def _stands_at(text: str, start: int, token: str) -> bool:
     return text.startswith(token, start) and not joined
 
 
-def _split_addresses(text: str) -> tuple[str, list[str]]:
-    """The text with each run of addresses reduced to a mark, and those addresses."""
+class _Joined(NamedTuple):
+    frame: str  # the text, with each run of addresses reduced to a mark
+    glues: set[str]  # what stands between the addresses of a run
+    addresses: list[str]
+
+
+def _split_addresses(text: str) -> _Joined:
     pieces, found, position = [], [], 0
     for token in sorted(find_addresses(text), key=lambda token: token.start):
         pieces.append(text[position : token.start])
         found.append(token.text)
         position = token.start + len(token.text)
-    return _ADDRESS_RUN.sub("\0", "\0".join([*pieces, text[position:]])), found
+    marked = "\0".join([*pieces, text[position:]])
+    glues = {run["glue"] for run in _ADDRESS_RUN.finditer(marked) if run["glue"]}
+    return _Joined(_ADDRESS_RUN.sub(lambda run: f"\0{run['mask']}", marked), glues, found)

@@ -146,6 +146,10 @@ def _output_objections(state: State, plan: Plan, findings: Sequence[Finding], ru
     removed = [name for name, change in changes.items() if name in recorded and "delete" in change.actions]
     if unaccounted := [name for name in removed if f"output.{name}" not in stale]:
         yield f"{_outputs(unaccounted)} would be removed, {_OTHER_CHECKOUT}"
+    # The change itself is marked sensitive on both sides if it is on either.
+    secret = {output.name for output in state.outputs if output.sensitive}
+    if exposed := [output.name for output in plan.refreshed.outputs if output.name in secret and not output.sensitive]:
+        yield f"{_outputs(exposed)} would no longer be sensitive, {_OTHER_CHECKOUT}"
     explanation = explanation_of(state, plan, findings)
     updated = {name: change for name, change in changes.items() if name in recorded and name not in removed}
     if unexplained := [name for name, change in updated.items() if not is_explained(change, explanation)]:
@@ -160,7 +164,7 @@ def _outputs(names: Collection[str]) -> str:
 
 
 def is_explained(change: Change, explanation: Explanation) -> bool:
-    return not has_true(change.unknown) and not change.unmasked and explanation.explains(change.before, change.after)
+    return not has_true(change.unknown) and explanation.explains(change.before, change.after)
 
 
 def explanation_of(state: State, plan: Plan, findings: Sequence[Finding]) -> Explanation:

@@ -20,7 +20,6 @@ class Change:
     deposed: bool = False
     moved_from: str | None = None
     replace_paths: tuple[tuple[Any, ...], ...] = ()
-    unmasked: bool = False  # it was sensitive, and would no longer be
 
     @property
     def acts(self) -> bool:
@@ -77,5 +76,4 @@ def _change(entry: dict[str, Any]) -> Change:
         deposed="deposed" in entry,
         moved_from=previous if previous != entry["address"] else None,
         replace_paths=tuple(map(tuple, change.get("replace_paths") or [])),
-        unmasked=change.get("before_sensitive") is True and change.get("after_sensitive") is False,
     )

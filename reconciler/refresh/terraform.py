@@ -21,6 +21,8 @@ from reconciler.state.scrub import scrub, secret_values
 from reconciler.units import format_duration
 
 _TERRAGRUNT_RUN_SINCE = (0, 78)
+# How the http, local, S3 and DynamoDB locks say that they are held, as opposed to out of reach.
+_HELD = re.compile(r"already locked|resource temporarily unavailable|PreconditionFailed|ConditionalCheckFailed")
 
 
 class TerraformError(ReconcilerError):
@@ -128,7 +130,7 @@ class Terraform:
         if "Saved plan is stale" in done.stderr:
             return TryLaterError("the saved plan is stale: the state changed after it was made")
         holder = re.search(r"Who: +(.+)", done.stderr)
-        held = holder or re.search(r"already locked|resource temporarily unavailable|PreconditionFailed", done.stderr)
+        held = holder or _HELD.search(done.stderr)
         if "Error acquiring the state lock" in done.stderr and held:
             return TryLaterError("the state is locked" + (f" by {holder[1].strip()[:200]}" if holder else ""))
         settings = [item.partition("=")[2] for item in self.rules.backend_config]

@@ -82,6 +82,12 @@ def test_another_checkout(bench, old, new, reason):
     bench.expect_refusal(reason, "not those that were applied")
 
 
+def test_an_output_that_would_lose_its_sensitive_mark(small, bench_for):
+    root = small('output "token" {\n  value = "hunter2"\n  sensitive = true\n}\n')
+    root.edit("sensitive = true", "")
+    bench_for(root).expect_refusal("output.token would no longer be sensitive")
+
+
 def test_another_minor_version_unless_allowed(small, bench_for):
     root = small(binary=toolchain.terraform("1.5.7"))
     root.binary = toolchain.terraform()
