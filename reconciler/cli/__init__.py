@@ -1,5 +1,7 @@
 """The command line. A command imports its heavy parts when it runs, so `check` starts quickly."""
 
+import io
+import sys
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated
@@ -55,6 +57,8 @@ def _options(
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # cron often has an ASCII locale
     try:
         return int(typer.main.get_command(app).main(argv, "reconciler", standalone_mode=False) or 0)
     except typer.TyperException as error:

@@ -1,10 +1,10 @@
 """The `ignore` and `quiet` sections. Each rule is a pure test."""
 
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
 
 from reconciler.config.fields import Globs, Section, Text, listed, lowered
 from reconciler.globs import matches, matches_any
@@ -19,13 +19,20 @@ def _clock(value: Any) -> Any:
     return value.zfill(5) if isinstance(value, str) else value
 
 
+def _moment(value: Any) -> datetime:
+    try:
+        return datetime.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError("expected a date such as 2030-03-01, or a time such as 2030-03-01T18:00Z") from None
+
+
 class IgnoreRule(Section):
     target: Text = "*"
     address: Text = "*"
     attribute: Text = "*"
     kind: Annotated[str, BeforeValidator(lowered)] = "*"
     reason: Text
-    expires: datetime | date | None = None
+    expires: Annotated[datetime, BeforeValidator(_moment), WithJsonSchema({"type": "string"})] | None = None
     """A date or a time, in UTC unless it names a zone. A date expires as that day begins."""
 
     @field_validator("kind")
@@ -36,10 +43,8 @@ class IgnoreRule(Section):
         return pattern
 
     def covers(self, target: str, finding: Finding, now: datetime) -> bool:
-        if self.expires:
-            end = self.expires if isinstance(self.expires, datetime) else datetime.combine(self.expires, time())
-            if now >= end.replace(tzinfo=end.tzinfo or UTC):
-                return False
+        if self.expires and now >= self.expires.replace(tzinfo=self.expires.tzinfo or UTC):
+            return False
         texts = (target, finding.address, finding.attribute or "", finding.kind)
         return all(map(matches, texts, (self.target, self.address, self.attribute, self.kind)))
 

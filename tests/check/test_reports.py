@@ -121,3 +121,14 @@ def test_the_text_around_an_address_is_never_printed(aws, tmp_path, form):
     for shown in (OLD, "output.marked", "output.unmarked", "aws_ssm_parameter.url", "terraform_data.keys"):
         assert shown in result.stdout
     assert "hunter2" not in result.stdout + result.stderr
+
+
+def test_an_ascii_locale_prints_the_same_report(aws, tmp_path, monkeypatch):
+    state = b.write(tmp_path, b.state(b.instance("web", OLD), outputs={"café": OLD}))
+    aws.put(b.live_instance("web", NEW))
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+
+    result = cli.spawn("check", state)
+
+    assert (result.code, result.stdout) == (2, cli.run("check", state).stdout)
+    assert "output.café" in result.stdout

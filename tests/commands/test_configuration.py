@@ -72,3 +72,9 @@ def test_relative_paths_start_at_the_file(site, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
     assert site("run").code == 0
     assert (site.folder / "reconciler.db").exists()
+
+
+@pytest.mark.parametrize("date", ["01/03/2030", "1.3.2030", "March 1, 2030", "2030"])
+def test_an_ambiguous_expiry_is_refused_with_the_form_to_use(tmp_path, date):
+    (path := tmp_path / "c.yaml").write_text(f'{TARGET}ignore: [{{reason: r, expires: "{date}"}}]')
+    assert "ignore[0].expires: expected a date such as 2030-03-01" in cli.run("config", "validate", "-c", path).stderr
