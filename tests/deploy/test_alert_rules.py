@@ -16,7 +16,6 @@ from tests.support import debian
 from tests.support.daemon import eventually, samples
 from tests.support.loopback import Loopback, Response
 from tests.support.running import free_port
-from tests.support.toolchain import program
 
 FILE = DEPLOY / "prometheus-rules.yaml"
 RULES = {rule["alert"]: rule for group in yaml.safe_load(FILE.read_text())["groups"] for rule in group["rules"]}
@@ -51,7 +50,9 @@ def test_every_metric_and_label_that_a_rule_uses_exists(alert):
 
 @pytest.mark.slow
 def test_promtool_accepts_the_rules():
-    assert f"SUCCESS: {len(RULES)} rules found" in call(debian.program("promtool"), "check", "rules", FILE).stdout
+    promtool = debian.program("prometheus", "promtool")
+
+    assert f"SUCCESS: {len(RULES)} rules found" in call(promtool, "check", "rules", FILE).stdout
 
 
 class Exporter(Loopback):
@@ -95,7 +96,8 @@ def test_prometheus_raises_each_alert_for_the_right_daemon(tmp_path):
             ],
         }
         (tmp_path / "prometheus.yml").write_text(yaml.safe_dump(config))
-        command = [program("prometheus", "2.34.0"), f"--web.listen-address={address}"]
+        flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address={address}"]
+        command = [debian.program("prometheus", "prometheus"), *flags]
         prometheus = subprocess.Popen(command, cwd=tmp_path, stderr=log)
         try:
             # It evaluates rules for some seconds before its first scrape.

@@ -82,7 +82,8 @@ def writes(policy):
 
 def test_alert_only_allows_exactly_what_the_code_calls():
     package = PROJECT / "reconciler"
-    sources = [path.read_text() for path in package.rglob("*.py") if not path.is_relative_to(package / "demo")]
+    apart = (package / "demo", package / "store")  # one plays AWS, and the other's `create_table` is SQL
+    sources = [path.read_text() for path in package.rglob("*.py") if not any(map(path.is_relative_to, apart))]
 
     allowed = {action for statement in statements("alert-only") for action in statement["Action"]}
 

@@ -15,7 +15,7 @@ _SHARED = "usr/share/prometheus/alertmanager"
 
 
 def program():
-    return shutil.which("alertmanager") or debian.program(PACKAGE, _move_templates)
+    return shutil.which("alertmanager") or debian.program(PACKAGE, PACKAGE, _move_templates)
 
 
 def _move_templates(binary):

@@ -8,17 +8,17 @@ from pathlib import Path
 from tests.support.toolchain import TOOLS, built_once
 
 
-def program(package, adapt=lambda binary: None):
-    """The program that has the package's name. `adapt` may change it once, after unpacking."""
-    if found := shutil.which(package):
+def program(package, name, adapt=lambda binary: None):
+    """`adapt` may change the program once, after unpacking."""
+    if found := shutil.which(name):
         return Path(found)
-    assert shutil.which("apt-get"), f"these tests need {package} on PATH, or apt-get to fetch it"
+    assert shutil.which("apt-get"), f"these tests need {name} on PATH, or apt-get to fetch it"
     folder = TOOLS / package
     with built_once(folder) as missing:
         if missing:
             _unpack(package, folder)
-            adapt(folder / "usr/bin" / package)
-    return folder / "usr/bin" / package
+            adapt(folder / "usr/bin" / name)
+    return folder / "usr/bin" / name
 
 
 def _unpack(package, folder):
