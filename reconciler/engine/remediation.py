@@ -11,11 +11,12 @@ from reconciler.logs import log
 from reconciler.model import Finding, RefreshResult
 from reconciler.policy import reason_not_to_refresh
 from reconciler.records import Settled, TargetRecord, Verdict
+from reconciler.refresh.checkout import checkout_digest
 from reconciler.refresh.guard import departures
 from reconciler.refresh.terraform import TryLaterError
 from reconciler.refresh.verdicts import from_normal_plan, from_refresh_plan
 from reconciler.refresh.workflow import Attempt, Visit, failure
-from reconciler.refresh.workshop import Workshop, checkout_digest
+from reconciler.refresh.workshop import Workshop
 
 # A module outside the working directory can change, and credentials can be mended, without our seeing it.
 _ASK_AGAIN_AFTER = timedelta(hours=6)

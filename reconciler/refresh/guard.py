@@ -98,6 +98,16 @@ def changed_addresses(plan: Plan) -> list[str]:
     return sorted({change.address for change in updates if _really_differs(plain(change.before), plain(change.after))})
 
 
+def reread(state: State, plan: Plan) -> Iterator[tuple[str, Any, Any]]:
+    """The address of each data source that now reads differently, with its old and new attributes."""
+    fresh = {resource.address: resource for resource in plan.refreshed.resources if not resource.managed}
+    for resource in state.resources:
+        if not resource.managed and resource.address in fresh:
+            was, now = ({k: unwrap(v) for k, v in r.attributes.items()} for r in (resource, fresh[resource.address]))
+            if plain(was) != plain(now):
+                yield resource.address, was, now
+
+
 def judge_result(before: State, after: State, plan: Plan, rules: Refresh) -> str | None:
     """Why the state that a refresh left is not the one that was planned."""
     if after.lineage != before.lineage or after.serial <= before.serial:
@@ -171,11 +181,8 @@ def explanation_of(state: State, plan: Plan, findings: Sequence[Finding]) -> Exp
     explanation = Explanation()
     for change in plan.drift:
         explanation.learn(change.before, change.after)
-    reread = {resource.address: resource for resource in plan.refreshed.resources if not resource.managed}
-    for resource in state.resources:
-        if not resource.managed and resource.address in reread:
-            was, now = ({k: unwrap(v) for k, v in r.attributes.items()} for r in (resource, reread[resource.address]))
-            explanation.learn(was, now)
+    for _, was, now in reread(state, plan):
+        explanation.learn(was, now)
     # Where we know an address to be old but not what followed it, any address that the state now holds will do.
     candidates = ["", *(held.value for held in recorded_in(plan.refreshed))]
     for finding in findings:

@@ -12,7 +12,7 @@ from python_terraform import IsFlagged
 
 from reconciler.config.refresh import Refresh
 from reconciler.errors import ReconcilerError
-from reconciler.process import Finished, supervise
+from reconciler.process import GRACE_SECONDS, Finished, supervise
 from reconciler.refresh.guard import Binary
 from reconciler.refresh.plan import Plan, parse_plan
 from reconciler.state.model import State
@@ -21,6 +21,8 @@ from reconciler.state.scrub import scrub, secret_values
 from reconciler.units import format_duration
 
 _TERRAGRUNT_RUN_SINCE = (0, 78)
+# A plan waits for an `external` program's children even when interrupted. It holds no lock, so it can be killed.
+_LOCKLESS_GRACE_SECONDS = 5.0
 # How the http, local, S3 and DynamoDB locks say that they are held, as opposed to out of reach.
 _HELD = re.compile(r"already locked|resource temporarily unavailable|PreconditionFailed|ConditionalCheckFailed")
 
@@ -53,7 +55,7 @@ class Terraform:
         self.is_terragrunt = rules.command_name == "terragrunt"
         if self.is_terragrunt:
             self.environment |= _terragrunt_environment(data_dir)
-        elif rules.backend_config or not Path(rules.workdir, environment.get("TF_DATA_DIR", ".terraform")).is_dir():
+        elif rules.backend_config or not Path(rules.workdir, self._data_dir).is_dir():
             # Our backend settings must not replace those that the user's own commands rely on.
             self.environment["TF_DATA_DIR"] = str(data_dir)
         self.scratch = data_dir
@@ -65,9 +67,13 @@ class Terraform:
             raise TerraformError(f"{self.path} did not answer as Terraform or OpenTofu does")
         return Binary(match[1].decode(), match[2].decode())
 
+    @property
+    def knows_backend(self) -> bool:
+        """The user's own `init` has recorded it, so ours will migrate nothing."""
+        return not self._initialises_anew and Path(self.rules.workdir, self._data_dir, "terraform.tfstate").exists()
+
     def init(self) -> None:
-        ours = self.environment.get("TF_DATA_DIR") == str(self.scratch)
-        reconfigure = IsFlagged if ours else None
+        reconfigure = IsFlagged if self._initialises_anew else None
         settings = list(self.rules.backend_config)
         self._run("init", lockfile="readonly", reconfigure=reconfigure, backend_config=settings, **_QUIET)
 
@@ -101,6 +107,14 @@ class Terraform:
         copies = self.scratch.rglob("errored.tfstate") if self.is_terragrunt else ()
         return [path for path in (Path(self.rules.workdir, "errored.tfstate"), *copies) if path.exists()]
 
+    @property
+    def _data_dir(self) -> str:
+        return self.environment.get("TF_DATA_DIR", ".terraform")
+
+    @property
+    def _initialises_anew(self) -> bool:
+        return self._data_dir == str(self.scratch)
+
     @cached_property
     def _prefix(self) -> list[str]:
         if not self.is_terragrunt:
@@ -113,14 +127,17 @@ class Terraform:
         return self._execute(command, [self.path, *self._prefix, *words])
 
     def _execute(self, command: str, words: list[str]) -> bytes:
-        done = supervise(words, self.rules.workdir, self.environment, self.rules.timeout.total_seconds(), self.stop)
-        if done.code == 0 and (not done.interrupted or command in ("apply", "refresh")):
+        name = f"`{self.rules.command_name} {command}`"
+        writes, timeout = command in ("apply", "refresh"), self.rules.timeout.total_seconds()
+        grace = GRACE_SECONDS if writes else _LOCKLESS_GRACE_SECONDS
+        done = supervise(words, self.rules.workdir, self.environment, timeout, self.stop, grace)
+        if done.code == 0 and (writes or not done.interrupted):
             return done.stdout
-        raise self._failure(f"`{self.rules.command_name} {command}`", done)
+        if done.killed and writes:
+            raise TerraformError(f"{name} ignored an interrupt and was killed; see whether it left a lock")
+        raise self._failure(name, done)
 
     def _failure(self, command: str, done: Finished) -> TerraformError:
-        if done.killed:
-            return TerraformError(f"{command} ignored an interrupt and was killed; see whether it left a lock")
         if done.interrupted == "shutdown":
             return TryLaterError(f"{command} was interrupted, as reconciler is shutting down")
         if done.interrupted:

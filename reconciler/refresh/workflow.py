@@ -12,6 +12,8 @@ from reconciler.logs import log
 from reconciler.model import Finding, Outcome, RefreshResult
 from reconciler.refresh import guard
 from reconciler.refresh.backups import keep_copy
+from reconciler.refresh.checkout import stray_state
+from reconciler.refresh.effects import Effects, effects_of
 from reconciler.refresh.plan import Plan
 from reconciler.refresh.terraform import Terraform, TryLaterError
 from reconciler.state.sources.base import Source
@@ -66,19 +68,22 @@ class Visit:
         """The refresh-only plan, if it may be applied."""
         plan = self.plan(refresh_only=True)
         _refuse_if(guard.judge_plan(self.state, plan, findings, self.rules))
-        if not plan.applyable and plan.outputs and not self.rules.allow_unjudged_refresh:
+        mends = effects_of(self.state, plan, findings).changed
+        if not plan.applyable and mends and not self.rules.allow_unjudged_refresh:
             raise RefusedError(
-                f"{' '.join(self.terraform.binary)} cannot apply a plan that changes only outputs; "
+                f"{' '.join(self.terraform.binary)} cannot apply a plan that changes only {'outputs' if plan.outputs else 'data sources'}; "
+                f""
                 f"run `{commands('refresh')}`, or set refresh.allow_unjudged_refresh"
             )
         return plan
 
     def rehearse(self, findings: Sequence[Finding], commands: Commands) -> RefreshResult:
-        changes = _describe(self.judge(findings, commands), findings)
-        return RefreshResult("skipped", f"dry run: would refresh {changes}" if changes else f"dry run: {_NO_CHANGE}")
+        effects = effects_of(self.state, self.judge(findings, commands), findings)
+        return RefreshResult("skipped", f"dry run: {f'would refresh {effects}' if effects.changed else _NO_CHANGE}")
 
     def apply(self, plan: Plan, findings: Sequence[Finding], backups: Path) -> Attempt:
-        if not plan.outputs and not guard.changed_addresses(plan):
+        effects = effects_of(self.state, plan, findings)
+        if not effects.changed:
             return Attempt(RefreshResult("skipped", _NO_CHANGE), counts=True)
         current, blob = self.source.load()
         if (current.lineage, current.serial) != (self.state.lineage, self.state.serial):
@@ -90,9 +95,7 @@ class Visit:
             if errored := self.terraform.errored_states():
                 return Attempt(self._alarm(f"{_errored(errored[0])} ({error})", backup), True, backup=backup)
             return Attempt(failure(error), not isinstance(error, TryLaterError), backup=backup)
-        changed = (*guard.changed_addresses(plan), *(f"output.{name}" for name in plan.outputs))
-        changed += tuple(sorted(address for address, _ in guard.departures(self.state, plan)))
-        return Attempt(self._verify(plan, findings, backup), True, changed, backup)
+        return Attempt(self._verify(plan, effects, backup), True, (*effects.changed, *effects.dropped), backup)
 
     @cached_property
     def _obstacle(self) -> ReconcilerError | None:
@@ -104,6 +107,8 @@ class Visit:
                 log.error("an errored.tfstate needs a person", file=str(errored))
                 raise RefusedError(_errored(errored))
             _refuse_if(guard.judge_binary(self.state, terraform.binary, self.rules))
+            if not terraform.knows_backend and (stray := stray_state(self.rules)):
+                raise RefusedError(f"{stray} lies beside another backend, and `init` could empty it; move it away")
             terraform.init()
             if not terraform.select_workspace():
                 raise RefusedError(f"the working directory has no workspace {self.rules.workspace}")
@@ -121,7 +126,7 @@ class Visit:
         else:
             self.terraform.refresh()
 
-    def _verify(self, plan: Plan, findings: Sequence[Finding], backup: Path) -> RefreshResult:
+    def _verify(self, plan: Plan, effects: Effects, backup: Path) -> RefreshResult:
         try:
             written, _ = self.source.load()
         except ReconcilerError as error:
@@ -133,7 +138,7 @@ class Visit:
                 return RefreshResult("failed", f"{reason}; the state before it is in {backup}", trouble=True)
             return self._alarm(reason, backup)
         serials = f"serial {self.state.serial} -> {written.serial}"
-        return RefreshResult("applied", f"refreshed {_describe(plan, findings)} ({serials})")
+        return RefreshResult("applied", f"refreshed {effects} ({serials})")
 
     def _alarm(self, reason: str, backup: Path) -> RefreshResult:
         reason = f"{reason}; the state before it is in {backup}"
@@ -149,11 +154,3 @@ def _errored(path: Path) -> str:
         f"Terraform could not save a state, and left it in {path}: inspect it, "
         f"run `terraform state push {shlex.quote(str(path))}` if it is right, then delete it"
     )
-
-
-def _describe(plan: Plan, findings: Sequence[Finding]) -> str:
-    changed = {*guard.changed_addresses(plan), *(f"output.{name}" for name in plan.outputs)}
-    related = changed & {finding.address for finding in findings if finding.remedy == "refresh"}
-    unrelated = changed - related
-    parts = [guard.some(related, 10), unrelated and f"unrelated drift in {guard.some(unrelated, 20)}"]
-    return ", and ".join(part for part in parts if part)

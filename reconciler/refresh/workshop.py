@@ -12,7 +12,6 @@ from reconciler.checks.subject import Subject
 from reconciler.config.refresh import Refresh
 from reconciler.errors import ReconcilerError
 from reconciler.live import Place
-from reconciler.model import digest
 from reconciler.process import supervise
 from reconciler.refresh.backups import folder_name
 from reconciler.refresh.environment import child_environment
@@ -23,7 +22,6 @@ from reconciler.targets import Target
 
 _VETO_TIMEOUT = 60.0
 _VETO_GRACE = 5.0
-_CONFIGURATION_SUFFIXES = (".tf", ".tofu", ".tfvars", ".hcl", ".tf.json", ".tfvars.json")
 
 
 class Workshop:
@@ -80,12 +78,3 @@ class Workshop:
         place = next(iter(subject.places.values()), Place("", ""))
         resolved = access.resolve(place.account, place.region or self.clients.default_region(access))
         return child_environment(os.environ, self.secrets, self.clients.environment(resolved), access.region)
-
-
-def checkout_digest(rules: Refresh) -> str:
-    """Changes when the configuration in a working directory does."""
-    files = [Path(rules.workdir, name) for name in rules.var_files]
-    for folder, subfolders, names in os.walk(rules.workdir):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        files += [Path(folder, name) for name in sorted(names) if name.endswith(_CONFIGURATION_SUFFIXES)]
-    return digest(*(file.read_text(errors="replace") for file in files if file.is_file()))

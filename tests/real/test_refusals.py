@@ -122,6 +122,13 @@ def test_format_3(bench):
     assert not bench.commands()
 
 
+def test_a_local_state_that_init_would_empty(bench, backend):
+    leftover = bench.root.path / "terraform.tfstate"
+    leftover.write_bytes(bench.root.state_bytes())
+    bench.expect_refusal("terraform.tfstate lies beside another backend")
+    assert leftover.read_bytes() == bench.root.state_bytes()
+
+
 def test_an_unknown_workspace_is_not_created(bench):
     bench.refresh["workspace"] = "typo"
     bench.expect_refusal("no workspace typo")

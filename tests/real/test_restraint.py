@@ -3,6 +3,7 @@
 import stat
 
 from tests.real import small_root
+from tests.refresh.atlantis import LOCK, SCRIPT, Atlantis
 from tests.support import builders
 
 
@@ -26,6 +27,15 @@ def test_the_veto_defers_until_it_allows(bench):
 def test_the_veto_is_asked_again_after_the_plan(bench):
     bench.refresh["veto"] = ["sh", "-c", "test ! -e asked && touch asked"]
     bench.expect("deferred", "the veto command said no")
+
+
+def test_the_atlantis_example_as_the_veto(bench):
+    with Atlantis() as atlantis:
+        bench.refresh["veto"] = [str(SCRIPT), atlantis.url, "acme/infra", "envs/prod"]
+        atlantis.hold(LOCK)
+        bench.expect("deferred", "pull request 12 by maria")
+        atlantis.hold()
+        bench.expect("applied")
 
 
 def test_a_veto_that_cannot_run_allows_nothing(bench):

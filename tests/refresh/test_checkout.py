@@ -1,0 +1,45 @@
+"""What is read from a working directory's files."""
+
+import pytest
+
+from reconciler.config.refresh import Refresh
+from reconciler.refresh.checkout import checkout_digest, stray_state
+
+
+@pytest.mark.parametrize(
+    ("block", "stray"),
+    [
+        ('backend "s3" {}', True),
+        ("cloud {\n}", True),
+        ('backend "local" {\n  path = "../prod.tfstate"\n}', True),
+        ('backend "local" { path = "./terraform.tfstate" }', False),
+        ('backend "local" {}', False),
+        ('# backend "s3" {}', False),
+        ("", False),
+    ],
+)
+def test_a_local_state_is_stray_beside_a_backend_that_leads_elsewhere(tmp_path, block, stray):
+    rules, local = Refresh(workdir=str(tmp_path)), tmp_path / "terraform.tfstate"
+    (tmp_path / "main.tf").write_text(f"terraform {{\n  {block}\n}}\n")
+    local.touch()  # as a finished migration leaves it
+    assert stray_state(rules) is None
+    local.write_text("{}")
+    assert stray_state(rules) == (local if stray else None)
+
+
+@pytest.mark.parametrize(
+    ("name", "matters"),
+    [
+        ("main.tf", True),
+        ("modules/web/main.tf", True),
+        ("prod.vars", True),
+        (".terraform/a.tf", False),
+        ("x.md", False),
+    ],
+)
+def test_the_digest_follows_the_configuration(tmp_path, name, matters):
+    rules, file = Refresh(workdir=str(tmp_path), var_files=["prod.vars"]), tmp_path / name
+    before = checkout_digest(rules)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("size = 3")
+    assert (checkout_digest(rules) != before) == matters
