@@ -107,7 +107,7 @@ class Decrypting(Source):
 
 def discover(location: str, context: SourceContext) -> list[Match]:
     pattern = str(Path(location.removeprefix("pull://")).expanduser())
-    if not patterns.is_glob(pattern):
+    if not patterns.is_glob(pattern) or (context.base / pattern).is_dir():
         return [Match(PullSource(context.base / pattern, context))]
     return [
         Match(PullSource(path, context), fields) for path, fields in local.matching(pattern, context) if path.is_dir()
