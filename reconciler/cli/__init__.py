@@ -13,7 +13,9 @@ from reconciler.cli import config, silence
 from reconciler.cli.baseline import baseline
 from reconciler.cli.check import check
 from reconciler.cli.demo import demo
+from reconciler.cli.doctor import doctor
 from reconciler.cli.history import history
+from reconciler.cli.init import init
 from reconciler.cli.notify_test import notify_test
 from reconciler.cli.output import complain
 from reconciler.cli.run import run
@@ -21,7 +23,7 @@ from reconciler.cli.serve import serve
 from reconciler.errors import ReconcilerError, describe
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (check, run, serve, demo, baseline, history, notify_test):
+for command in (check, init, doctor, run, serve, demo, baseline, history, notify_test):
     app.command()(command)
 app.add_typer(silence.app, name="silence")
 app.add_typer(config.app, name="config")

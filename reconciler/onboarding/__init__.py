@@ -1,0 +1,1 @@
+"""`init` drafts a configuration, and `doctor` tries all that one needs."""

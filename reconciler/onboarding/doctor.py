@@ -1,0 +1,99 @@
+"""Try everything that a configuration needs."""
+
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from reconciler.aws.reader import Ec2Reader
+from reconciler.checks.subject import Subject
+from reconciler.config.schema import Config
+from reconciler.config.serving import is_loopback, split_address
+from reconciler.errors import AwsError, ReconcilerError
+from reconciler.live import Place
+from reconciler.onboarding.checkouts import Checkouts
+from reconciler.onboarding.outlets import try_sinks
+from reconciler.onboarding.permissions import Need, aws_failure, try_aws
+from reconciler.onboarding.results import Result, concerning, failed, merged
+from reconciler.onboarding.states import States, state_failure
+from reconciler.onboarding.storage import try_storage
+from reconciler.state.backends import without_secrets
+from reconciler.state.model import State
+from reconciler.targets import Entry, Target, find_targets
+from reconciler.units import count
+from reconciler.wiring import Wiring
+
+_PARALLEL = 8
+
+
+def examine(config: Config) -> list[Result]:
+    wiring = Wiring(config)
+    entries = wiring.entries()
+    discovery = find_targets(entries)
+    results = [Result("ok", "config", f"{count(len(discovery.targets), 'target')}, {count(len(config.sinks), 'sink')}")]
+    results += [_undiscovered(e, discovery.failures[e.label]) for e in entries if e.label in discovery.failures]
+    with tempfile.TemporaryDirectory(prefix="reconciler-") as scratch, ThreadPoolExecutor(_PARALLEL) as pool:
+        checkouts = Checkouts(config.base, config.secrets(), Path(scratch), wiring.stop)
+        targets = _Targets(Ec2Reader(wiring.clients), checkouts)
+        results += [result for found in pool.map(targets.examine, discovery.targets) for result in found]
+        results += try_aws(targets.needs, wiring.clients, pool)
+    names = [*(target.name for target in discovery.targets), *discovery.failures]
+    return merged([*results, *try_storage(config), *try_sinks(config, wiring.clients, names), *_try_http(config)])
+
+
+def _undiscovered(entry: Entry, error: ReconcilerError) -> Result:
+    """Less its location, the message is the same for all that share the cause."""
+    cause = str(error).removeprefix(" ".join(f"{without_secrets(entry.location)}: ".split()))
+    return state_failure(type(error)(cause))._replace(about=(entry.label,))
+
+
+def _try_http(config: Config) -> Iterator[Result]:
+    if not config.http.token and not is_loopback(split_address(config.http.listen)[0]):
+        yield Result("warn", "serve", "beyond loopback the status page and the API are off", "set http.token")
+
+
+class _Targets:
+    """Each state is dropped once it is examined. What it needs of AWS is gathered, to be tried once for all."""
+
+    def __init__(self, reader: Ec2Reader, checkouts: Checkouts) -> None:
+        self.reader, self.checkouts, self.states = reader, checkouts, States()
+        self.needs: list[Need] = []
+
+    def examine(self, target: Target) -> list[Result]:
+        results: list[Result] = []
+        try:
+            results.extend(self._results(target))
+        except Exception as error:  # noqa: BLE001 (one target must not hide the rest)
+            results.append(failed("state", error, "`reconciler --log-level debug check` may tell more"))
+        return concerning([target.name], results)
+
+    def _results(self, target: Target) -> Iterator[Result]:
+        state = None
+        try:
+            state = self.states.load(target)
+        except ReconcilerError as error:
+            yield state_failure(error)
+            self._guess_need(target)
+        else:
+            yield Result("ok", "state", "the state can be read")
+            yield from self.states.extras(target, state)
+            yield from self._gather_needs(target, state)
+        if target.refresh:
+            yield from self.checkouts.try_refresh(target.refresh, state)
+
+    def _gather_needs(self, target: Target, state: State) -> Iterator[Result]:
+        places = dict.fromkeys(place for place, _ in Subject(state).wants(()))
+        if not places:
+            yield Result("ok", "identity", "the state has nothing to look up in EC2")
+        for place in places:
+            try:
+                self.needs.append(Need(target.name, self.reader.access_to(place, target.entry.access), place.account))
+            except AwsError as error:
+                yield aws_failure(error) if error.subject else failed("identity", error, "set the target's aws.region")
+
+    def _guess_need(self, target: Target) -> None:
+        """With no state to say where its resources are, the configured region still shows a missing permission."""
+        if "{account}" not in (target.entry.access.role_arn or ""):
+            with suppress(AwsError):
+                self.needs.append(Need(target.name, self.reader.access_to(Place("", ""), target.entry.access), ""))
