@@ -91,9 +91,10 @@ def _workdir_problem(workdir: Path) -> Result | None:
 
 
 def _files(rules: Refresh) -> Iterator[Result]:
-    backend_files = [item for item in rules.backend_config if "=" not in item]
-    for key, names in (("var_files", rules.var_files), ("backend_config", backend_files)):
+    for key, names in (("var_files", rules.var_files), ("backend_config", rules.backend_config)):
         for number, name in enumerate(names):
+            if key == "backend_config" and "=" in name:
+                continue
             path = Path(rules.workdir, name)
             if os.access(path, os.R_OK) and not path.is_dir():
                 yield Result("ok", "refresh", f"the files in refresh.{key} can be read")

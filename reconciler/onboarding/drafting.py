@@ -44,7 +44,9 @@ def speller(base: Path | None) -> Spell:
     def spell(path: Path) -> str:
         if base is None or not path.is_relative_to(base):
             return str(path)
-        return "." if path == base else f"./{path.relative_to(base)}"  # never a leading ~ or -
+        relative = str(path.relative_to(base))
+        # Even behind ./ a leading ~ would be taken for a home directory.
+        return str(path) if relative.startswith("~") else "." if path == base else f"./{relative}"
 
     return spell
 

@@ -38,20 +38,21 @@ class States:
     """Thread-safe. What many states share, a role or a bucket, is tried once."""
 
     def __init__(self) -> None:
-        self._refused: dict[Access, AwsError] = {}
+        self._refused: dict[tuple[Access, str], AwsError] = {}
         self._buckets: dict[tuple[Access, str, str | None], list[Result]] = {}
         self._lock = threading.Lock()
 
     def load(self, target: Target) -> State:
         stored = _stored(target.source)
-        access = stored.context.access if isinstance(stored, S3Source) else None
-        if access and (known := self._refused.get(access)):
+        way = (stored.context.access, stored.bucket) if isinstance(stored, S3Source) else None
+        if way and (known := self._refused.get(way)):
             raise AwsError(str(known), subject=known.subject)
         try:
             return target.source.load()[0]
         except AwsError as error:
-            if access and error.subject == access.label:
-                self._refused[access] = error
+            # Each further state would sit through the same retries for the same answer.
+            if way and (error.subject == way[0].label or "Could not connect" in str(error)):
+                self._refused[way] = error
             raise
 
     def extras(self, target: Target, state: State) -> Iterator[Result]:
