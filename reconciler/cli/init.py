@@ -22,7 +22,7 @@ _MOST_LISTED = 10
 
 
 def init(
-    directory: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to look for Terraform roots.")] = Path(),
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="Where to look for Terraform roots.")] = Path(),
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write; - for stdout.")] = DEFAULT_CONFIG,
     force: Annotated[bool, typer.Option("--force", help="Overwrite that file.")] = False,
 ) -> None:

@@ -31,21 +31,21 @@ def examine(config: Config) -> list[Result]:
     wiring = Wiring(config)
     entries = wiring.entries()
     discovery = find_targets(entries)
-    results = [Result("ok", "config", f"{count(len(discovery.targets), 'target')}, {count(len(config.sinks), 'sink')}")]
+    names = [*(target.name for target in discovery.targets), *discovery.failures]
+    results = [Result("ok", "config", f"{count(len(names), 'target')}, {count(len(config.sinks), 'sink')}")]
     results += [_undiscovered(e, discovery.failures[e.label]) for e in entries if e.label in discovery.failures]
     with tempfile.TemporaryDirectory(prefix="reconciler-") as scratch, ThreadPoolExecutor(_PARALLEL) as pool:
         checkouts = Checkouts(config.base, config.secrets(), Path(scratch), wiring.stop)
         targets = _Targets(Ec2Reader(wiring.clients), checkouts)
         results += [result for found in pool.map(targets.examine, discovery.targets) for result in found]
         results += try_aws(targets.needs, wiring.clients, pool)
-    names = [*(target.name for target in discovery.targets), *discovery.failures]
     return merged([*results, *try_storage(config), *try_sinks(config, wiring.clients, names), *_try_http(config)])
 
 
 def _undiscovered(entry: Entry, error: ReconcilerError) -> Result:
     """Less its location, the message is the same for all that share the cause."""
     cause = str(error).removeprefix(" ".join(f"{without_secrets(entry.location)}: ".split()))
-    return state_failure(type(error)(cause))._replace(about=(entry.label,))
+    return state_failure(type(error)(cause.strip(), subject=error.subject))._replace(about=(entry.label,))
 
 
 def _try_http(config: Config) -> Iterator[Result]:

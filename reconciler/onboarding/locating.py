@@ -79,7 +79,9 @@ def _locate(root: Root, spell: Spell) -> Iterator[Draft]:
 def _local(root: Root, spell: Spell) -> Iterator[Draft]:
     backend = root.backend or Backend("local", {})
     moved = backend.text("path") or backend.text("workspace_dir")
-    if not root.local_states:
+    if _EXPRESSION.search(moved) and not root.initialised:
+        yield _through_init(root, spell(root.folder), "the local block uses a variable")
+    elif not root.local_states:
         state = spell(root.folder / backend.text("path"))
         yield Draft(root, state, todo="It has no state yet. Watch it after its first apply.", enabled=False)
     elif moved or is_glob(str(root.folder)) or "{" in str(root.folder):

@@ -50,8 +50,10 @@ def aws_failure(error: AwsError) -> Result:
     """For an error that is about the credentials or the connection, whichever call met it."""
     if "AssumeRole" in str(error):
         fix = f"allow sts:AssumeRole (see {POLICY}); check the role's trust policy, and `external_id`"
+    elif "config profile" in str(error):
+        fix = "add it to ~/.aws/config, or correct `profile` in the target's `aws` or `state_aws`"
     elif "could not be read" in str(error):
-        fix = "check the profile, the network and AWS_ENDPOINT_URL"
+        fix = "check the network, AWS_ENDPOINT_URL and, for SSO, that you are logged in"
     elif "throttled" in str(error):
         fix = "try again, or lower ec2_calls_per_second"
     else:

@@ -48,7 +48,7 @@ def find_roots(top: Path, warn: Callable[[str], object]) -> list[Root]:
         # A module written for Terragrunt has an empty backend block.
         if root.initialised or root.local_states or (root.backend and root.backend.settings):
             return True
-        shelved = "modules" in root.folder.relative_to(top).parts and not root.backend
+        shelved = "modules" in root.folder.relative_to(top).parts and (bool(above_units) or not root.backend)
         return not shelved and str(root.folder) not in called
 
     return list(filter(is_root, candidates))

@@ -25,8 +25,9 @@ def state_failure(error: ReconcilerError) -> Result:
     if isinstance(error, AwsError):
         if isinstance(error, DeniedError):
             action = "s3:ListBucket" if "ListObjects" in str(error) else "s3:GetObject"
-            return failed("state", error, f"allow {action} (see {POLICY}); S3 may also deny a key that is misspelled")
-        if "NoSuch" not in str(error):
+            return failed("state", error, f"allow {action} (see {POLICY}); a wrong key, or KMS, is denied the same way")
+        about_bucket = (error.subject or "").startswith("bucket ") and str(error).startswith("AWS refused")
+        if not about_bucket:
             return aws_failure(error)
     if isinstance(error, EncryptedStateError):
         return failed("state", error, "make `state` its working directory, so that OpenTofu can open it")

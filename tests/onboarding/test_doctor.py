@@ -231,6 +231,19 @@ def test_a_store_is_left_as_it_was(site):
     assert path.read_bytes() == before
 
 
+def test_a_new_store_is_not_created(site, store_url):
+    site.settings["store"] = store_url
+
+    assert "will be created" in site("doctor").stdout
+    assert Store.peek(store_url) is None
+
+
+def test_a_profile_that_does_not_exist(site):
+    site.settings["targets"][0]["aws"] = {"profile": "nobody"}
+
+    assert "~/.aws/config" in failure(site("doctor"))
+
+
 def test_a_store_from_a_newer_release(site):
     Store.open(f"sqlite:///{site.folder}/reconciler.db").close()
     with closing(sqlite3.connect(site.folder / "reconciler.db")) as connection, connection:

@@ -83,6 +83,13 @@ def test_only_roots_become_targets(tree):
     assert "reconciler doctor\n" in tree.result.stderr
 
 
+def test_a_module_that_terragrunt_fetches_is_no_root(tree):
+    unit = 'terraform {\n  source = "${get_repo_root()}/modules//app"\n}'
+
+    assert tree.init({"live/terragrunt.hcl": unit, "modules/app/b.tf": backend("s3")}) == {"live": "pull://./live"}
+    assert tree.uncommented()["live"].refresh.binary == "terragrunt"
+
+
 def test_it_only_alerts_until_the_comments_are_removed(tree, monkeypatch):
     tree.init(
         {
@@ -148,6 +155,7 @@ def test_where_the_state_is(tree, files, state):
         ({"b.tf": backend("s3", bucket="${var.b}", key="k")}, "./r", "does not spell out bucket"),
         ({"b.tf": backend("s3"), "terraform.tfstate": STATE}, "pull://./r", "bucket or key"),
         ({"b.tf": backend("cloud", 'workspaces { tags = ["a"] }', organization="o")}, "./r", "no single workspace"),
+        ({"b.tf": backend("local", path="${var.p}")}, "./r", "uses a variable"),
         ({"b.tf": 'terraform { backend "s3" {'}, "./r", "b.tf could not be parsed"),
     ],
 )
@@ -186,7 +194,22 @@ def test_no_secret_is_copied(tree, files):
     assert SECRET not in tree.text + tree.result.stdout + tree.result.stderr
 
 
-ODD = ["it's \"q\"", "a #b", "${HOME}", "$${x}", "{dir}", "{workspace}", "[z-a]*?", " a: b ", "a\nb: c", "~", "-", "null", "012", "é\u2028"]  # fmt: skip
+ODD = [
+    'it\'s "q"',
+    "a #b",
+    "${HOME}",
+    "$${x}",
+    "{dir}",
+    "{workspace}",
+    "[z-a]*?",
+    " a: b ",
+    "a\nb: c",
+    "~",
+    "-",
+    "null",
+    "012",
+    "é\u2028",
+]
 
 
 def test_odd_folder_names_stay_plain_text(tree):
