@@ -38,9 +38,9 @@ def post(url: str, body: bytes, timeout: float, headers: Mapping[str, str] | Non
     if not 200 <= status < 300:
         retryable = status in (408, 429) or status >= 500
         maybe_heard = status == 504  # a gateway passed it on, then gave up waiting
-        raise DeliveryError(
-            f"HTTP {status}", retryable=retryable, retry_after=_retry_after(reply), maybe_heard=maybe_heard
-        )
+        pause = _retry_after(reply)
+        del reply  # the traceback would keep it, and its socket, until the next full garbage collection
+        raise DeliveryError(f"HTTP {status}", retryable=retryable, retry_after=pause, maybe_heard=maybe_heard)
     return reply
 
 
