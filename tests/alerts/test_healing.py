@@ -33,7 +33,7 @@ def test_healing_is_one_note_and_a_change_event_and_no_page(site, refreshing):
     assert [site.run().code for _ in range(2)] == [0, 0]
     (note,), (change,) = site.receiver.bodies("/chat"), site.receiver.bodies("/pager/v2/change/enqueue")
     assert note["text"] == f"Healed: prod: aws_instance.web ({OLD} -&gt; {NEW}): a refresh corrected the state"
-    assert (change["payload"]["summary"], "event_action" in change) == (note["text"], False)
+    assert (change["payload"]["summary"], "event_action" in change) == (note["text"].replace("&gt;", ">"), False)
     assert (site.events, site.pages) == (["healed"], [])
 
 

@@ -36,7 +36,7 @@ def test_a_new_state_pages_within_ten_seconds_and_its_repair_resolves(site):
 
 
 def test_new_and_deleted_states_are_noticed(site):
-    healthy(site, "a/terraform.tfstate")
+    b.write(site.folder / "a/terraform.tfstate", b.state())
     site.settings |= {
         "schedule": {"every": "1h", "watch": "200ms"},
         "targets": [{"name": "{dir}", "state": "*/*.tfstate"}],

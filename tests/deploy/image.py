@@ -10,13 +10,12 @@ import shlex
 import shutil
 import string
 import subprocess
-import sys
 from pathlib import Path
 
 from tests.deploy.common import PROJECT, call
-from tests.support.toolchain import program
+from tests.support.toolchain import prefix, program
 
-TINI = "0.19.0"
+PYTHON, TINI = "3.11.17", "0.19.0"
 _ABSOLUTE = re.compile(r"(?<![\w/.}])/(?=[a-z])")
 _FOR_PIP = re.compile(r"PIP_\w+|SSL_CERT_\w+|REQUESTS_CA_BUNDLE|\w+_proxy|HOME", re.IGNORECASE)
 
@@ -34,10 +33,9 @@ class Image:
     def __init__(self, folder, **build_args):
         self.folder, self.root, self.build_args = folder, folder / "root", build_args
         self.stage, self.volumes = None, []
-        self.base = folder / "base"
-        self.base.mkdir()
-        (self.base / "python").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
-        (self.base / "python").chmod(0o755)
+        # A Python of its own, since the one that runs the tests may be in a home that the image's user cannot enter.
+        self.base = shutil.copytree(prefix("python", PYTHON), folder / "base", symlinks=True) / "bin"
+        call(self.base / "python", "-m", "ensurepip")
         self.context = self._context()
         self.args = {}
         for word, text in instructions():

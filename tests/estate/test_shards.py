@@ -25,12 +25,8 @@ def test_shards_divide_the_targets_and_forget_none_of_each_others(site):
 
 
 def test_the_division_is_the_same_in_every_release():
-    assert [next(i for i in range(3) if Shard(i, 3).has(name)) for name in ("prod", "staging", "net", "dns")] == [
-        1,
-        1,
-        0,
-        1,
-    ]
+    for name, index in {"prod": 1, "staging": 1, "net": 0, "dns": 1}.items():
+        assert Shard(index, 3).has(name)
 
 
 @pytest.mark.parametrize("shard", ["3/3", "1", "a/b", "0/0"])

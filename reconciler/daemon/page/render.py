@@ -29,7 +29,7 @@ def _shown(value: Any) -> Any:
     return printable(redact(value)) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _link(page: str, **query: object) -> str:
+def _link(page: str, /, **query: object) -> str:
     given = urlencode({name: value for name, value in query.items() if value}, errors="replace")
     return f"./{page}?{given}" if given else f"./{page}"
 
