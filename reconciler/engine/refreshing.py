@@ -12,6 +12,7 @@ from reconciler.inspection import Inspection
 from reconciler.logs import log
 from reconciler.model import RefreshResult, Severity
 from reconciler.records import RefreshEntry
+from reconciler.refresh.verdicts import carried_over
 from reconciler.refresh.workflow import Attempt
 
 
@@ -43,11 +44,10 @@ class Refresher:
         (after,) = self.lookout.inspect([before.target])
         if after.error is None:
             with after.containing_failure():
-                # Our own refresh changes nothing that a plan has said.
-                restamped = replace(before.record.settled, stamp=after.stamp)
-                after.record = (
-                    replace(before.record, settled=restamped) if refresh.outcome == "applied" else before.record
-                )
+                after.record = before.record
+                if refresh.outcome == "applied":
+                    settled = carried_over(before.record.settled, before.findings, after.stamp)
+                    after.record = replace(before.record, settled=settled)
                 after.check()
                 self.remediation.settle(after, rules)
                 self.lookout.observe([after])

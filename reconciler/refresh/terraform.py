@@ -119,8 +119,11 @@ class Terraform:
     def _prefix(self) -> list[str]:
         if not self.is_terragrunt:
             return []
-        match = re.search(rb"(\d+)\.(\d+)\.\d+", self._execute("--version", [self.path, "--version"]))
-        return ["run", "--"] if match is None or (int(match[1]), int(match[2])) >= _TERRAGRUNT_RUN_SINCE else []
+        if match := re.search(rb"(\d+)\.(\d+)\.\d+", self._execute("--version", [self.path, "--version"])):
+            has_run = (int(match[1]), int(match[2])) >= _TERRAGRUNT_RUN_SINCE
+        else:  # a build from source calls itself "latest"
+            has_run = bool(re.search(rb"^ +run ", self._execute("--help", [self.path, "--help"]), re.MULTILINE))
+        return ["run", "--"] if has_run else []
 
     def _run(self, command: str, *arguments: str, **options: Any) -> bytes:
         _, *words = _CommandLine().generate_cmd_string(command, *arguments, **options)

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from reconciler.addresses import find_addresses, find_ids
 from reconciler.model import Finding
-from reconciler.records import Verdict
+from reconciler.records import Settled, Verdict
 from reconciler.refresh.guard import explanation_of, is_explained
 from reconciler.refresh.plan import Change, Plan, has_true
 from reconciler.state.model import State
@@ -37,6 +38,12 @@ def from_refresh_plan(
 def from_normal_plan(plan: Plan, suspects: Sequence[Finding]) -> dict[str, Verdict]:
     changes = {change.address: change for change in plan.changes if not change.deposed}
     return {finding.id: _judge(finding, changes.get(finding.address)) for finding in suspects}
+
+
+def carried_over(settled: Settled, findings: Sequence[Finding], stamp: str) -> Settled:
+    """The verdicts for the serial that our own refresh wrote: its outputs are right, and nothing else has changed."""
+    written = {finding.id: _DISMISSED for finding in findings if finding.kind == "stale_output"}
+    return replace(settled, stamp=stamp, verdicts=settled.verdicts | written)
 
 
 def _judge(finding: Finding, change: Change | None) -> Verdict:

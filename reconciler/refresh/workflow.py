@@ -70,9 +70,9 @@ class Visit:
         _refuse_if(guard.judge_plan(self.state, plan, findings, self.rules))
         mends = effects_of(self.state, plan, findings).changed
         if not plan.applyable and mends and not self.rules.allow_unjudged_refresh:
+            what = "outputs" if plan.outputs else "data sources"
             raise RefusedError(
-                f"{' '.join(self.terraform.binary)} cannot apply a plan that changes only {'outputs' if plan.outputs else 'data sources'}; "
-                f""
+                f"{' '.join(self.terraform.binary)} cannot apply a plan that changes only {what}; "
                 f"run `{commands('refresh')}`, or set refresh.allow_unjudged_refresh"
             )
         return plan

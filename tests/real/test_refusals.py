@@ -100,17 +100,20 @@ def test_another_minor_version_unless_allowed(small, bench_for):
 
 def test_terraform_on_a_state_of_opentofu(small, bench_for):
     root = small('resource "random_id" "suffix" { byte_length = 4 }\n', binary=toolchain.opentofu())
-    # The mirror offers providers under Terraform's registry only.
-    root.state_file.write_bytes(root.state_bytes().replace(b"registry.terraform.io", b"registry.opentofu.org"))
     root.edit_state(terraform_version=toolchain.TERRAFORM)
     root.binary = toolchain.terraform()
     bench_for(root).expect_refusal("OpenTofu wrote the state")
 
 
 def test_opentofu_on_a_state_of_terraform(small, bench_for):
-    root = small()
+    root = small('resource "random_id" "suffix" { byte_length = 4 }\n')
     root.binary = toolchain.opentofu()
-    bench_for(root).expect_refusal(f"the binary is OpenTofu {toolchain.OPENTOFU}")
+    bench = bench_for(root)
+    bench.expect_refusal(f"the binary is OpenTofu {toolchain.OPENTOFU}")
+
+    # The two products have had versions in common.
+    root.init().edit_state(terraform_version=toolchain.OPENTOFU)
+    bench.expect("refused", "another product wrote the state", "random_id.suffix")
 
 
 def test_format_3(bench):

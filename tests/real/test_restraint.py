@@ -7,6 +7,12 @@ from tests.refresh.atlantis import LOCK, SCRIPT, Atlantis
 from tests.support import builders
 
 
+def test_a_healed_output_is_not_suspected_again(bench):
+    assert bench.expect("applied").code == bench.expect("skipped").code == 0
+    assert len(bench.commands("plan")) == 1
+    assert [body["event"] for body in bench.receiver.bodies("/feed")] == ["healed"]
+
+
 def test_a_dry_run_plans_and_judges_but_stores_and_sends_nothing(bench):
     bench.root.uninitialise()
     bench.expect("skipped", "would refresh output.ssh", flags=["--dry-run"]).one("output.ssh", certainty="confirmed")
@@ -54,15 +60,12 @@ def test_the_cooldown(bench):
 
 
 def test_it_gives_up_after_three_refreshes_that_clear_nothing(bench):
-    # The address moves on as soon as each plan has read it.
-    for number in range(3):
-        small_root.set_address(bench.root, f"198.51.100.{20 + number}")
-        following = f"sed -i.old s/100-{20 + number}/100-{21 + number}/ network.json"
-        bench.before("apply", following)
-        bench.expect("applied").one("output.ssh")
+    bench.before("apply", "exit 0")
+    for _ in range(3):
+        bench.expect("failed").one("output.ssh")
     bench.expect("skipped", "gave up", "output.ssh")
     assert len(bench.commands("apply")) == 3
-    assert "gave up" in bench.alerts
+    assert "Refresh failed" in bench.alerts
 
 
 def test_the_backup_can_be_restored_as_documented(bench):

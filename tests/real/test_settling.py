@@ -78,7 +78,7 @@ def test_a_normal_plan_settles_dependents_and_is_never_applied(small, bench_for)
         f'resource "terraform_data" "fixed" {{ input = "{builders.public_dns(builders.EIP)}" }}\n'
     )
     bench = bench_for(root, min_severity="critical")
-    bench.target["traffic_types"] = ["terraform_data"]
+    bench.settings["checks"] = {"traffic_types": ["terraform_data"]}
     result = bench.expect("skipped")
     result.one("terraform_data.built", certainty="confirmed", remedy="apply")
     assert not result.find("terraform_data.fixed")

@@ -31,7 +31,7 @@ def test_a_local_state_is_stray_beside_a_backend_that_leads_elsewhere(tmp_path, 
     ("name", "matters"),
     [
         ("main.tf", True),
-        ("modules/web/main.tf", True),
+        ("web/main.tf", True),
         ("prod.vars", True),
         (".terraform/a.tf", False),
         ("x.md", False),

@@ -2,8 +2,8 @@
 
 import pytest
 
-from reconciler.records import Verdict
-from reconciler.refresh.verdicts import from_normal_plan, from_refresh_plan
+from reconciler.records import Settled, Verdict
+from reconciler.refresh.verdicts import carried_over, from_normal_plan, from_refresh_plan
 from tests.refresh.samples import change, finding, plan, state_of
 from tests.support import builders as b
 
@@ -69,6 +69,12 @@ def test_a_dependent(after, details, verdict):
 )
 def test_a_replacement_risk(details, verdict):
     assert of_resource(RISK, change(RISK.address, **details)) == verdict
+
+
+def test_our_own_refresh_takes_back_the_confirmation_of_outputs_only():
+    findings = [finding(), RECORD, RISK]
+    settled = carried_over(Settled(stamp="x/2", verdicts={f.id: Verdict(True) for f in findings}), findings, "x/3")
+    assert (settled.stamp, list(settled.verdicts.values())) == ("x/3", [DISMISSED, Verdict(True), Verdict(True)])
 
 
 def test_a_plan_that_leaves_the_resource_out_settles_nothing():

@@ -108,8 +108,7 @@ class Lab:
 
     def _providers(self, used):
         requirements = "\n".join(
-            f'    {name} = {{ source = "registry.terraform.io/hashicorp/{name}", version = "{version}" }}'
-            for name, version in used.items()
+            f'    {name} = {{ source = "hashicorp/{name}", version = "{version}" }}' for name, version in used.items()
         )
         endpoints = ENDPOINTS.format(url=self.url) if used.get("aws") == toolchain.OLD_AWS_PROVIDER else ""
         text = REQUIREMENTS.format(requirements=requirements)
@@ -216,6 +215,9 @@ class Root:
             (twin.path / ".terraform" / STATE_KEY).unlink(missing_ok=True)
             (twin.path / STATE_KEY).write_bytes(self.state_bytes())
         if twin.binary != self.binary:
+            if twin.binary.name == "tofu":
+                (twin.path / ".terraform.lock.hcl").unlink(missing_ok=True)
+                twin.write(STATE_KEY, twin.state_bytes().decode().replace(*toolchain.REGISTRIES))
             twin.write(STATE_KEY, twin.init().run("state", "pull").stdout)
         if s3 or self.bucket:
             twin.move_to_s3()

@@ -14,6 +14,7 @@ TERRAFORM = "1.15.5"
 OPENTOFU = "1.11.5"
 AWS_PROVIDER = "6.46.0"
 OLD_AWS_PROVIDER = "4.67.0"
+REGISTRIES = ("registry.terraform.io", "registry.opentofu.org")
 SMALL_PROVIDERS = {"external": "2.3.5", "local": "2.8.0", "random": "3.8.1"}
 
 
@@ -37,17 +38,17 @@ def terragrunt(version):
 
 
 def provider_mirror(name, version):
-    """A filesystem mirror that holds one provider, as `registry.terraform.io/hashicorp/NAME`.
+    """A filesystem mirror that holds one provider, as `hashicorp/NAME` for both Terraform and OpenTofu.
 
     Every Terraform command hashes its providers, and the AWS one is over a gigabyte. So the mirror holds a
     two-line script that becomes the real program.
     """
     plugins = prefix(f"terraform-provider-{name}", version) / "plugins"
     (real,) = plugins.glob(f"registry.terraform.io/hashicorp/{name}/*/*/terraform-provider-*")
-    mirror = TOOLS / f"mirror-{name}-{version}"
+    mirror = TOOLS / "mirrors" / f"{name}-{version}"
     with built_once(mirror) as missing:
-        if missing:
-            launcher = mirror / real.relative_to(plugins)
+        for registry in REGISTRIES if missing else ():
+            launcher = mirror / registry / real.relative_to(plugins / REGISTRIES[0])
             launcher.parent.mkdir(parents=True)
             launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(str(real))} "$@"\n')
             launcher.chmod(0o755)
@@ -69,7 +70,7 @@ def prefix(package, version):
             done = subprocess.run(
                 [sys.executable, __file__, f"{package}=={version}", folder], capture_output=True, text=True, timeout=900
             )
-            assert done.returncode == 0, f"cannot install {package} {version} from conda-forge:\n{done.stderr}"
+            assert done.returncode == 0, f"cannot install {package} {version} ({done.returncode}):\n{done.stderr}"
     return folder
 
 
@@ -104,5 +105,7 @@ async def _install(spec, folder):
 
 if __name__ == "__main__":
     import asyncio
+    import os
 
     asyncio.run(_install(*sys.argv[1:]))
+    os._exit(0)  # rattler's threads can crash the interpreter as it shuts down
