@@ -34,6 +34,11 @@ class Plan:
     refreshed: State
     applyable: bool = True
 
+    @property
+    def needs_refresh_command(self) -> bool:
+        """Terraform 1.8 and 1.9 reject a plan that changes only outputs. One for data sources alone they do apply."""
+        return not self.applyable and bool(self.outputs)
+
 
 def parse_plan(data: bytes) -> Plan:
     return plan_from(parse_json(data))

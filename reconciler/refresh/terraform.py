@@ -32,7 +32,11 @@ class TerraformError(ReconcilerError):
 
 
 class TryLaterError(TerraformError):
-    """Nothing is wrong, and nothing was written: someone else is at work, or we are shutting down."""
+    """Nothing is wrong: someone else is at work, or we are shutting down."""
+
+
+class ShutdownError(TryLaterError):
+    """We interrupted the command. A write may have gone through all the same."""
 
 
 class _CommandLine(python_terraform.Terraform):  # type: ignore[misc]
@@ -142,7 +146,7 @@ class Terraform:
 
     def _failure(self, command: str, done: Finished) -> TerraformError:
         if done.interrupted == "shutdown":
-            return TryLaterError(f"{command} was interrupted, as reconciler is shutting down")
+            return ShutdownError(f"{command} was interrupted, as reconciler is shutting down")
         if done.interrupted:
             return TerraformError(
                 f"{command} timed out after {format_duration(self.rules.timeout)}, and was interrupted"

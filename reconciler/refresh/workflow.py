@@ -15,7 +15,7 @@ from reconciler.refresh.backups import keep_copy
 from reconciler.refresh.checkout import stray_state
 from reconciler.refresh.effects import Effects, effects_of
 from reconciler.refresh.plan import Plan
-from reconciler.refresh.terraform import Terraform, TryLaterError
+from reconciler.refresh.terraform import ShutdownError, Terraform, TryLaterError
 from reconciler.state.sources.base import Source
 
 
@@ -68,11 +68,9 @@ class Visit:
         """The refresh-only plan, if it may be applied."""
         plan = self.plan(refresh_only=True)
         _refuse_if(guard.judge_plan(self.state, plan, findings, self.rules))
-        mends = effects_of(self.state, plan, findings).changed
-        if not plan.applyable and mends and not self.rules.allow_unjudged_refresh:
-            what = "outputs" if plan.outputs else "data sources"
+        if plan.needs_refresh_command and not self.rules.allow_unjudged_refresh:
             raise RefusedError(
-                f"{' '.join(self.terraform.binary)} cannot apply a plan that changes only {what}; "
+                f"{' '.join(self.terraform.binary)} cannot apply a plan that changes only outputs; "
                 f"run `{commands('refresh')}`, or set refresh.allow_unjudged_refresh"
             )
         return plan
@@ -94,7 +92,8 @@ class Visit:
         except ReconcilerError as error:
             if errored := self.terraform.errored_states():
                 return Attempt(self._alarm(f"{_errored(errored[0])} ({error})", backup), True, backup=backup)
-            return Attempt(failure(error), not isinstance(error, TryLaterError), backup=backup)
+            if not (isinstance(error, ShutdownError) and self._was_written()):
+                return Attempt(failure(error), not isinstance(error, TryLaterError), backup=backup)
         return Attempt(self._verify(plan, effects, backup), True, (*effects.changed, *effects.dropped), backup)
 
     @cached_property
@@ -121,10 +120,16 @@ class Visit:
         return self.private / ("refresh.tfplan" if refresh_only else "never-applied.tfplan")
 
     def _write(self, plan: Plan) -> None:
-        if plan.applyable or not self.rules.allow_unjudged_refresh:
-            self.terraform.apply(self._file(refresh_only=True))
-        else:
+        if plan.needs_refresh_command and self.rules.allow_unjudged_refresh:
             self.terraform.refresh()
+        else:
+            self.terraform.apply(self._file(refresh_only=True))
+
+    def _was_written(self) -> bool:
+        try:
+            return self.source.load()[0].stamp != self.state.stamp
+        except ReconcilerError:
+            return True  # it may have been, and verifying will say that we cannot tell
 
     def _verify(self, plan: Plan, effects: Effects, backup: Path) -> RefreshResult:
         try:

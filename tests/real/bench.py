@@ -70,7 +70,7 @@ class Bench:
         """One run that ends so, for a reason with these words. Unless it is `applied`, no byte of the state moves."""
         before = self.root.state_bytes()
         result = self("run", *flags)
-        refresh = next(target["refresh"] for target in result.targets if target["name"] == "prod")
+        refresh = result.target["refresh"]
         assert refresh, result.stdout + result.stderr
         assert refresh["outcome"] == outcome, refresh["reason"]
         assert all(word in refresh["reason"] for word in words), refresh["reason"]

@@ -10,16 +10,19 @@ from tests.support import builders
 OLD, NEW = (f"ssh {builders.public_dns(ip)}" for ip in (builders.OLD, builders.NEW))
 PASSWORD = "correct-horse-battery-9"
 
+NETWORK = """\
+data "terraform_remote_state" "network" {
+  backend = "local"
+  config  = { path = "network.json" }
+}
+"""
+
 HCL = f"""
 variable "name" {{
   default = "shop"
 }}
 
-data "terraform_remote_state" "network" {{
-  backend = "local"
-  config  = {{ path = "network.json" }}
-}}
-
+{NETWORK}
 resource "terraform_data" "database" {{
   input = sensitive("{PASSWORD}")
 }}

@@ -1,6 +1,7 @@
 """Signals, timeouts and failed writes leave a valid state, no lock, no child and no plan file."""
 
 import json
+import shlex
 import threading
 import time
 
@@ -70,6 +71,12 @@ def test_sigterm_at_each_step_of_the_backend(bench, backend, point):
     assert not (bench.root.path / "errored.tfstate").exists()
     assert bench("run").code == 0
     assert bench.root.outputs()["ssh"] == small_root.NEW
+
+
+def test_sigterm_that_fails_an_apply_after_its_write(bench):
+    bench.before("apply", f'{shlex.quote(str(bench.root.binary))} "$@"; touch written; exec sleep 600')
+    result = terminate_when(bench, (bench.root.path / "written").exists)
+    assert (result.target["refresh"]["outcome"], bench.root.outputs()["ssh"]) == ("applied", small_root.NEW)
 
 
 def test_a_timeout(hanging):

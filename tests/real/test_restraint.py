@@ -1,10 +1,16 @@
 """Dry runs, the veto, the cooldown, giving up, and the way back."""
 
+import json
+import shlex
 import stat
+import subprocess
+from pathlib import Path
 
 from tests.real import small_root
 from tests.refresh.atlantis import LOCK, SCRIPT, Atlantis
 from tests.support import builders
+
+MANUAL = Path(__file__).resolve().parents[2] / "docs/refresh.md"
 
 
 def test_a_healed_output_is_not_suspected_again(bench):
@@ -59,13 +65,34 @@ def test_the_cooldown(bench):
     bench.expect("applied")
 
 
-def test_it_gives_up_after_three_refreshes_that_clear_nothing(bench):
+def test_it_gives_up_after_three_failed_applies(bench):
     bench.before("apply", "exit 0")
     for _ in range(3):
         bench.expect("failed").one("output.ssh")
     bench.expect("skipped", "gave up", "output.ssh")
     assert len(bench.commands("apply")) == 3
     assert "Refresh failed" in bench.alerts
+
+
+def test_it_mends_a_copy_and_gives_up_on_an_address_that_the_configuration_spells_out(eip_attached, bench_for):
+    def publish(ip):
+        root.write("network.json", json.dumps(builders.state(outputs={"ip": ip})))
+
+    root, launch_address = eip_attached, eip_attached.outputs()["ip"]
+    root.write("more.tf", f'{small_root.NETWORK}\noutput "pinned" {{ value = "{launch_address}" }}\n')
+    publish(launch_address)
+    publish(root.refresh().outputs()["ip"])
+
+    bench = bench_for(root)
+    copy = "data.terraform_remote_state.network"
+    assert not bench.expect("applied", f"refreshed {copy}").find(copy)
+
+    for _ in range(2):
+        bench.expect("skipped", "may be spelled out in the configuration")
+    commands = bench.commands()
+    bench.expect("skipped", "gave up", "output.pinned")
+    assert "gave up" in bench.alerts
+    assert bench.commands() == commands
 
 
 def test_the_backup_can_be_restored_as_documented(bench):
@@ -77,6 +104,11 @@ def test_the_backup_can_be_restored_as_documented(bench):
     (backup,) = bench.backups
     assert (backup.read_bytes(), stat.S_IMODE(backup.stat().st_mode)) == (before, 0o600)
     assert bench("history").json["refreshes"][0]["backup"] == str(backup)
-    assert root.run("state", "push", backup, check=False).returncode == 1
-    root.run("state", "push", "-force", backup)
-    assert root.outputs()["ssh"] == small_root.OLD
+
+    serial = root.state()["serial"] + 1
+    (restore,) = (line for line in MANUAL.read_text().splitlines() if "| terraform state push" in line)
+    script = restore.replace("43", str(serial)).replace("BACKUP", shlex.quote(str(backup)))
+    environment = root.env | {"PATH": f"{root.binary.parent}:{root.env['PATH']}"}
+    subprocess.run(["sh", "-c", script], cwd=root.path, env=environment, check=True, timeout=120)
+    assert (root.outputs()["ssh"], root.state()["serial"] >= serial) == (small_root.OLD, True)
+    assert bench("run", "--dry-run").alarms == {"output.ssh"}
