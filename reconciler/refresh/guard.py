@@ -162,6 +162,11 @@ def _output_objections(state: State, plan: Plan, findings: Sequence[Finding], ru
         yield f"{_outputs(exposed)} would no longer be sensitive, {_OTHER_CHECKOUT}"
     explanation = explanation_of(state, plan, findings)
     updated = {name: change for name, change in changes.items() if name in recorded and name not in removed}
+    if unknown := [name for name, change in updated.items() if has_true(change.unknown)]:
+        yield (
+            f"{_outputs(unknown)} would get a value that the plan cannot show: a timestamp, or null for a resource "
+            "that is not there, such as a local_file that this checkout lacks (refresh.allow_outputs exempts an output)"
+        )
     if unexplained := [name for name, change in updated.items() if not is_explained(change, explanation)]:
         yield (
             f"{_outputs(unexplained)} would change in a way that no drift explains, {_OTHER_CHECKOUT} "

@@ -44,7 +44,6 @@ output "build" { value = "build ${data.external.build.result.id}" }
 output "sorted" { value = join(",", sort(aws_instance.web[*].public_ip)) }
 output "encoded" { value = jsonencode({ for host in aws_instance.web : host.public_ip => host.id }) }
 output "nothing" { value = null }
-output "notes" { value = local_file.notes.filename }
 output "deployed_at" { value = timestamp() }
 
 output "login" {

@@ -88,6 +88,13 @@ def test_an_output_that_would_lose_its_sensitive_mark(small, bench_for):
     bench_for(root).expect_refusal("output.token would no longer be sensitive")
 
 
+def test_an_output_that_a_vanished_local_file_would_turn_to_null(small, bench_for):
+    file = 'resource "local_file" "key" {\n  filename = "key.pem"\n  content = "key"\n}\n'
+    root = small(file + 'output "key" { value = local_file.key.filename }\n')
+    (root.path / "key.pem").unlink()
+    bench_for(root).expect_refusal("output.key would get a value that the plan cannot show")
+
+
 def test_another_minor_version_unless_allowed(small, bench_for):
     root = small(binary=toolchain.terraform("1.5.7"))
     root.binary = toolchain.terraform()

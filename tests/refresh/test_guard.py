@@ -176,7 +176,7 @@ def test_a_null_output_is_not_an_addition():
     assert judge_outputs({}, {"nothing": None}) is None
 
 
-@pytest.mark.parametrize(("name", "reason"), [("ip", "would change"), ("extra", "would be added")])
+@pytest.mark.parametrize(("name", "reason"), [("ip", "that the plan cannot show"), ("extra", "would be added")])
 def test_an_output_that_is_not_known_yet(name, reason):
     unknown = {name: {"actions": ["update"], "before": b.OLD, "after": None, "after_unknown": True}}
     assert reason in judge(BEFORE, AFTER, [finding(new=None)], {"output_changes": unknown})
