@@ -1,0 +1,1 @@
+"""`make bench`. The method is in docs/benchmark.md."""

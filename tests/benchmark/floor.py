@@ -1,0 +1,20 @@
+"""The least that a checker on boto3 could do: load the states, list EC2, and compare one attribute."""
+
+import json
+import sys
+from pathlib import Path
+
+import boto3
+
+recorded = {}
+for path in Path(sys.argv[1]).glob("*/terraform.tfstate"):
+    for block in json.loads(path.read_bytes())["resources"]:
+        if block["type"] == "aws_instance":
+            recorded |= {item["attributes"]["id"]: item["attributes"]["public_ip"] for item in block["instances"]}
+
+ec2, live = boto3.client("ec2"), {}
+for page in ec2.get_paginator("describe_instances").paginate(MaxResults=1000):
+    for reservation in page["Reservations"]:
+        live |= {item["InstanceId"]: item["PublicIpAddress"] for item in reservation["Instances"]}
+ec2.describe_addresses()
+print(len(recorded), sum(live[id_] != ip for id_, ip in recorded.items()))
