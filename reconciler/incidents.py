@@ -38,6 +38,11 @@ class Incident:
     def target(self) -> str:
         return self.targets[0]
 
+    @property
+    def facts(self) -> set[str]:
+        """What is worth one more message to a sink that already knows of the incident."""
+        return {f"refresh-{self.refresh.outcome}"} if self.refresh and self.refresh.trouble else set()
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Delivery:
@@ -49,7 +54,7 @@ class Delivery:
     at: datetime
     # False from just before a send until its answer: the sink may have heard, and is owed a resolve.
     confirmed: bool = True
-    told_of_trouble: bool = False  # the message said that a refresh needs a person
+    facts: str = ""  # each of `Incident.facts` that the sink has been told so far, separated by spaces
     receipt: str | None = None  # what the sink needs for a follow-up, such as a Slack thread
 
 

@@ -56,7 +56,7 @@ def _news(incident: Incident, told: Delivery | None, audience: Audience, now: da
         return "opened"
     if RANK[incident.severity] > RANK[told.severity]:
         return "escalated"
-    if incident.refresh and incident.refresh.trouble and not told.told_of_trouble and audience.role != "pager":
+    if incident.facts.difference(told.facts.split()) and audience.role != "pager":
         return "updated"
     return "reminder" if audience.repeat and now - told.at >= audience.repeat else None
 
@@ -73,8 +73,6 @@ def delivery_of(notice: Notice, sink: str, now: datetime, receipt: str | None = 
         # The highest so far, so that a severity which dips and returns is no news.
         severity=max(incident.severity, previous.severity if previous else "info", key=RANK.__getitem__),
         at=now,
-        told_of_trouble=bool(
-            (incident.refresh and incident.refresh.trouble) or (previous and previous.told_of_trouble)
-        ),
+        facts=" ".join(sorted(incident.facts.union(previous.facts.split() if previous else ()))),
         receipt=receipt,
     )

@@ -14,7 +14,6 @@ _CAUSES: dict[Cause, str] = {
     "stopped": "stopped",
     "removed": "removed",
     "edited": "edited outside Terraform",
-    "unknown": "may be stale",
 }
 # A review can change what the others should do, and an apply builds on the refreshed state.
 _STEP_ORDER = {"review": 0, "refresh": 1, "apply": 2}
@@ -48,7 +47,11 @@ class Group:
     def why(self) -> str:
         if all(finding.kind == "address_order" for finding in self.findings):
             return "addresses out of order"
-        return _CAUSES[next((f.cause for f in self.findings if f.cause != "unknown"), "unknown")]
+        if cause := next((f.cause for f in self.findings if f.cause != "unknown"), None):
+            return _CAUSES[cause]
+        if all(finding.attribute == "id" and finding.kind == "attribute_drift" for finding in self.findings):
+            return "managed by two states"
+        return "stale" if any(finding.certainty == "confirmed" for finding in self.findings) else "may be stale"
 
     @property
     def holders(self) -> list[Finding]:

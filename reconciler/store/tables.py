@@ -48,7 +48,8 @@ deliveries = Table(
     *_required(Integer, "incident_id"),
     *_required(Text, "sink", "event", "severity"),
     *_required(Moment, "at"),
-    *_required(Boolean, "confirmed", "told_of_trouble"),
+    *_required(Boolean, "confirmed"),
+    *_required(Text, "facts"),
     Column("receipt", Text),
 )
 silences = Table(

@@ -15,7 +15,8 @@ _NUMBERED: dict[str, dict[str, Any]] = {
         "incident_id": Integer,
         **dict.fromkeys(("sink", "event", "severity"), Text),
         "at": DateTime,
-        **dict.fromkeys(("confirmed", "told_of_trouble"), Boolean),
+        "confirmed": Boolean,
+        "facts": Text,
         "receipt": Text,
     },
     "silences": {
