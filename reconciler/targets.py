@@ -1,5 +1,6 @@
 """From what the user asked for to the states that exist now."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,6 +17,9 @@ from reconciler.state.sources.base import Match, Source, SourceContext
 if TYPE_CHECKING:
     from reconciler.config.quieting import IgnoreRule
     from reconciler.config.refresh import Refresh
+
+_FIELD = re.compile(r"\{(\w+)\}")
+_LEADS_OUT = re.compile(r"^/|(^|/)\.\.(/|$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +53,11 @@ class Discovery:
     targets: list[Target] = field(default_factory=list)
     failures: dict[str, ReconcilerError] = field(default_factory=dict)  # by the entry's label
 
+    def fail(self, entry: Entry, error: ReconcilerError) -> None:
+        """The first failure under a label stands for the rest."""
+        message = f"{without_secrets(entry.location)}: {error}"
+        self.failures.setdefault(entry.label, type(error)(message, subject=error.subject))
+
     def reports(self) -> list[TargetReport]:
         return [TargetReport(label, error=str(error)) for label, error in self.failures.items()]
 
@@ -70,19 +79,25 @@ class Shard:
 
 def find_targets(entries: Iterable[Entry]) -> Discovery:
     found = Discovery()
-    locations: dict[str, str] = {}
+    named: dict[str, Source] = {}
     for entry in entries:
         try:
-            for target in [_target(entry, match) for match in discover(entry.location, entry.context)]:
-                if target.name not in locations:
-                    locations[target.name] = target.source.location
-                    found.targets.append(target)
-                elif locations[target.name] != target.source.location:
-                    raise ConfigError(f"two states would both be named {target.name}")
+            matches = discover(entry.location, entry.context)
         except ReconcilerError as error:
-            found.failures[entry.label] = type(error)(
-                f"{without_secrets(entry.location)}: {error}", subject=error.subject
-            )
+            found.fail(entry, error)
+            continue
+        for match in matches:
+            try:
+                target = _target(entry, match)
+                if (first := named.setdefault(target.name, match.source)) is match.source:
+                    found.targets.append(target)
+                elif (first.location, first.query) != (match.source.location, match.source.query):
+                    raise ConfigError(
+                        f"two states would both be named {target.name} ({first.location} and "
+                        f"{match.source.location}); give each a `name` of its own, such as {{dir}}/{{workspace}}"
+                    )
+            except ReconcilerError as error:
+                found.fail(entry, error)
     return found
 
 
@@ -90,10 +105,12 @@ def _target(entry: Entry, match: Match) -> Target:
     source, fields = match
 
     def fill(template: str) -> str:
-        for key, value in fields.items():
-            template = template.replace(f"{{{key}}}", value)
-        return template
+        """In one pass, so that what was matched is never taken for a template."""
+        return _FIELD.sub(lambda found: fields.get(found[1], found[0]), template)
 
+    # Whoever can write to a bucket chooses its keys, and must not choose where Terraform runs.
+    if entry.refresh and any(map(_LEADS_OUT.search, fields.values())):
+        raise ConfigError(f"the path of {source.location} could lead out of the working directory")
     refresh = entry.refresh and entry.refresh.for_match(entry.context.base, fill, source.workspace)
     if refresh:
         commands = Commands(refresh.command_name, refresh.workdir, refresh.workspace, refresh.var_files)
@@ -108,8 +125,8 @@ def _target(entry: Entry, match: Match) -> Target:
 def _name(entry: Entry, match: Match, fill: Callable[[str], str]) -> str:
     if entry.name is None:
         return match.source.location
-    if fill(entry.name) != entry.name or not match.fields:
-        return fill(entry.name)
+    if not match.fields or match.fields.keys() & _FIELD.findall(entry.name):
+        return fill(entry.name) or match.source.location
     # Named by path even when it is the only match, so that a second one renames nothing.
-    path = match.fields["path"].removesuffix("terraform.tfstate").replace("terraform.tfstate.d/", "")
+    path = re.sub(r"(?<![^/])terraform\.tfstate(\.d/|$)", "", match.fields["path"])
     return f"{entry.name}/{path}".rstrip("/")

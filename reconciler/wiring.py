@@ -71,7 +71,7 @@ class Wiring:
         # A role template is filled from a state's contents, so it cannot be what fetches the state.
         stored = replace(access, role_arn=None, external_id=None) if "{account}" in (access.role_arn or "") else access
         if (own := target.state_aws) and (own.profile or own.role_arn):
-            stored = own.access()
+            stored = replace(own.access(), region=own.region or stored.region)
         elif own:
             stored = replace(stored, region=own.region or stored.region)
 

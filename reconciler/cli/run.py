@@ -2,7 +2,6 @@
 
 import threading
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +10,7 @@ from reconciler.cli.common import ConfigOption, ShardOption, configured, recall_
 from reconciler.cli.output import FailOn, FailOnOption, Format, FormatOption, VerboseOption, finish
 from reconciler.errors import ReconcilerError
 from reconciler.model import TargetReport
+from reconciler.paths import expand_home
 from reconciler.targets import Shard, find_targets
 from reconciler.wiring import Wiring
 
@@ -45,7 +45,7 @@ def _cycle(config: "Config", shard: Shard, stop: threading.Event) -> Outcome:
 
     with closing(Store.open(config.store_url)) as store, closing(build_engine(config, store, stop, shard)) as engine:
         cycle, metrics = engine.start().wait(), Metrics()
-        textfile = config.base / Path(config.metrics_file).expanduser() if config.metrics_file else None
+        textfile = config.base / expand_home(config.metrics_file) if config.metrics_file else None
         if textfile:
             metrics.resume_from(textfile)
         report_cycle(cycle, engine, config, metrics)

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from reconciler import model
 from reconciler.addresses import REGION
 from reconciler.aws.access import Access
+from reconciler.paths import expand_home
 from reconciler.units import parse_duration, parse_size
 
 
@@ -26,7 +27,7 @@ def listed(value: Any) -> Any:
 
 
 def resolve(base: Path, path: str) -> str:
-    return str(base / Path(path).expanduser())
+    return str(base / expand_home(path))
 
 
 def _stripped(value: Any) -> Any:

@@ -8,7 +8,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
-from reconciler.config.fields import Duration, Globs, Interval, Section, Severity, Text, listed, resolve
+from reconciler.config.fields import Duration, Globs, Interval, Section, Severity, Text, listed
+from reconciler.paths import expand_home
 
 # These record a file on the machine that applied, so they vanish in every fresh checkout.
 _LOCAL_FILES = ("local_file", "local_sensitive_file", "archive_file", "template_dir")
@@ -61,18 +62,18 @@ class Refresh(Section):
 
     def for_match(self, base: Path, fill: Callable[[str], str], workspace: str | None) -> Self:
         """These settings for one state, with templates filled and paths absolute."""
-        workdir = Path(resolve(base, fill(self.workdir))).resolve()
+
+        def path(template: str) -> Path:
+            return base / fill(expand_home(template))  # in this order, as a matched folder may be called ~x
 
         def file(template: str) -> str:
             # Terraform's own habit is to name such files from the working directory.
-            beside_config = resolve(base, fill(template))
-            return beside_config if Path(beside_config).exists() else fill(template)
+            return str(path(template)) if path(template).exists() else fill(template)
 
-        binary = fill(self.binary)
         return self.model_copy(
             update={
-                "workdir": str(workdir),
-                "binary": resolve(base, binary) if "/" in binary else binary,
+                "workdir": str(path(self.workdir).resolve()),
+                "binary": str(path(self.binary)) if "/" in self.binary else fill(self.binary),
                 "workspace": (self.workspace and fill(self.workspace)) or workspace,
                 "var_files": tuple(map(file, self.var_files)),
                 "backend_config": tuple(fill(item) if "=" in item else file(item) for item in self.backend_config),

@@ -20,10 +20,12 @@ class Watcher:
     def __init__(self, entries: Sequence[Entry], shard: Shard) -> None:
         self._entries, self._shard = entries, shard
         self._versions: dict[str, str | None] = {}
+        self._labels: dict[str, str] = {}  # the entry that led to each target
         self._revisits: dict[str, float] = {}
 
     def poll(self) -> Changes:
-        found = self._shard.of(find_targets(self._entries))
+        everything = find_targets(self._entries)
+        found = self._shard.of(everything)
         with ThreadPoolExecutor(_PARALLEL_POLLS) as pool:
             versions = dict(zip((t.name for t in found.targets), pool.map(self._version, found.targets), strict=True))
         now = time.monotonic()
@@ -32,8 +34,10 @@ class Watcher:
             del self._revisits[name]
         changed = [t for t in found.targets if t.name in due or self._versions.get(t.name, "new") != versions[t.name]]
         # Behind a failed listing a state is unknown, not gone; the next complete cycle reports the failure.
-        deleted = not found.failures and not self._versions.keys() <= versions.keys()
-        self._versions = self._versions | versions if found.failures else versions
+        unknown = {name: label for name, label in self._labels.items() if label in everything.failures}
+        deleted = bool(self._versions.keys() - versions.keys() - unknown.keys())
+        self._versions = {name: self._versions[name] for name in unknown} | versions
+        self._labels = unknown | {target.name: target.entry.label for target in found.targets}
         return Changes(changed, deleted)
 
     def revisit(self, names: Iterable[str], seconds: float) -> None:

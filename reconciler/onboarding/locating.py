@@ -159,7 +159,7 @@ def _tfe(root: Root, backend: Backend) -> Draft | str:
         return f"the {backend.type} block names no single workspace"
     if _EXPRESSION.search(location := backend.location(root.folder)):
         return f"the {backend.type} block uses a variable"
-    note = f"Needs a token for {backend.text('hostname') or HCP_HOST}: `{root.binary} login`, or TFE_TOKEN."
+    note = f"Needs a token for {backend.text('hostname') or HCP_HOST}: `{root.binary} login`, or TF_TOKEN_<host>."
     return Draft(root, location, notes=(note,))
 
 

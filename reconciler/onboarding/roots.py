@@ -10,7 +10,7 @@ from reconciler.errors import StateError
 from reconciler.onboarding.hcl import SUFFIXES, TERRAGRUNT, Declared, declared_in
 from reconciler.state.backends import Backend
 from reconciler.state.sources.local import STATE_FILE
-from reconciler.state.sources.workdir import configured_backend
+from reconciler.state.sources.stub import configured_backend
 
 LOCK_FILE = ".terraform.lock.hcl"
 _WORKSPACES = "terraform.tfstate.d"

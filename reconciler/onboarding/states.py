@@ -79,4 +79,4 @@ class States:
 
 
 def _stored(source: Source) -> Source:
-    return source._stored if isinstance(source, Decrypting) else source
+    return source.stored if isinstance(source, Decrypting) else source

@@ -1,25 +1,26 @@
 """Where a backend's settings put a state. A `.terraform` stub and a `terraform_remote_state` both hold them."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 HCP_HOST = "app.terraform.io"
 # Enough to tell two states of any other backend apart, and none of it secret.
 _NAMING_KEYS = ("bucket", "storage_account_name", "container_name", "namespace", "schema_name", "prefix", "path", "key")
+# A password may hold a slash that nobody escaped, so a colon with no port after it also starts one.
+_USER = re.compile(r"^(?:[^/?#]*|[^/:\[]*:(?!\d+/).*)@", re.DOTALL)
 
 
 def without_secrets(location: str) -> str:
     """A URL's user, password and query can all be credentials."""
-    if not location.lower().startswith(("http://", "https://")):
+    scheme, is_url, rest = location.partition("://")
+    if not is_url or (scheme := scheme.lower()) == "pull":
         return location
-    try:
-        parts = urlsplit(location)
-    except ValueError:
-        return "a malformed URL"
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    rest = _USER.sub("", rest)
+    has_wildcards = scheme in ("s3", "tfe", "tfe+http")
+    return f"{scheme}://{rest if has_wildcards else re.split('[?#]', rest)[0]}"
 
 
 class Backend(NamedTuple):
@@ -48,5 +49,5 @@ class Backend(NamedTuple):
             return without_secrets(text("address"))
         if self.type in ("remote", "cloud"):
             name = text("workspaces", "name") or text("workspaces", "prefix") + self.workspace
-            return f"tfe://{text('hostname') or HCP_HOST}/{text('organization')}/{name}"
+            return f"tfe://{text('hostname').lower() or HCP_HOST}/{text('organization')}/{name}"
         return ":".join((self.type, *filter(None, map(text, (*_NAMING_KEYS, "secret_suffix"))), self.workspace))

@@ -1,9 +1,10 @@
 """Where states come from. A backend is one module with a `discover` function, named in `_BACKENDS`."""
 
+import os
 from importlib import import_module
-from pathlib import Path
 
 from reconciler.errors import StateError
+from reconciler.paths import expand_home
 from reconciler.state.sources import local, patterns, workdir
 from reconciler.state.sources.base import Match, SourceContext
 from reconciler.state.sources.stdin import StdinSource
@@ -23,7 +24,8 @@ def discover(location: str, context: SourceContext) -> list[Match]:
         backend = import_module(f"{__name__}.{_BACKENDS[scheme.lower()]}")
         matches: list[Match] = backend.discover(scheme.lower() + location[len(scheme) :], context)
     else:
-        matches = _on_disk(str(Path(location).expanduser()), context)
+        with local.readable():
+            matches = _on_disk(expand_home(location), context)
     if not matches:
         raise StateError("the glob matches no state")
     return matches
@@ -39,10 +41,10 @@ def _on_disk(location: str, context: SourceContext) -> list[Match]:
         return [Match(local.LocalSource(path, context))]
     found: dict[str, Match] = {}
     for path, fields in local.matching(location, context):
-        inside = workdir.in_directory(path, context) if path.is_dir() else [Match(local.LocalSource(path, context))]
-        for source, own in inside:
-            if own:
-                where = {"dir": fields["path"].rstrip("/"), "path": f"{fields['path'].rstrip('/')}/{own['path']}"}
-                own = {**own, **where}
-            found.setdefault(source.location, Match(source, {**fields, **own}))
+        if os.path.isdir(path):  # noqa: PTH112 (pathlib raises where we may not look; the read reports that)
+            for source, own in workdir.in_directory(path, context):
+                its_fields = patterns.of_directory(fields, source.workspace, own.get("path", ""))
+                found.setdefault(source.location, Match(source, its_fields))
+        else:
+            found.setdefault(str(path), Match(local.LocalSource(path, context), fields))
     return list(found.values())

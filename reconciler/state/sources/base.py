@@ -67,6 +67,7 @@ class Source(ABC):
     workspace: str | None = None  # where the location tells
     workdir: Path | None = None  # likewise
     listed_version: str | None = None  # where discovery learnt it for free
+    query = ""  # what `location` leaves out, which may be all that tells two states apart; never printed
     past_is_cheap = False
     rereadable = True
 

@@ -6,14 +6,15 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from requests import Response
 from requests.auth import HTTPBasicAuth
 
-from reconciler.errors import StateError
 from reconciler.state.backends import without_secrets
 from reconciler.state.sources import web
 from reconciler.state.sources.base import MAX_EARLIER_VERSIONS, Blob, Match, Source, SourceContext
 
 _GITLAB = re.compile(r"/api/v4/projects/[^/]+/terraform/state/[^/]+$")
+_etags: dict[str, str | None] = {}  # the last seen, by URL; a source itself lasts for only one listing
 
 
 class HttpSource(Source):
@@ -21,6 +22,7 @@ class HttpSource(Source):
 
     def __init__(self, url: str, context: SourceContext, username: str = "", password: str = "") -> None:
         self._url, self.context, self.location = url, context, without_secrets(url)
+        self.query = url.partition("?")[2]
         username = username or os.environ.get("TF_HTTP_USERNAME", "")
         password = password or os.environ.get("TF_HTTP_PASSWORD", "")
         in_url = "@" in url.partition("://")[2].partition("/")[0]
@@ -29,16 +31,16 @@ class HttpSource(Source):
         )
 
     def read(self) -> Blob:
-        with web.request("GET", self._url, self._auth) as reply:
-            data = web.body(reply, self.context)
-            return Blob(data, reply.headers.get("ETag") or hashlib.sha256(data).hexdigest())
+        with web.get(self._url, self._auth) as reply:
+            return self._blob(reply)
 
     def version(self) -> str | None:
-        """A server that gives no ETag costs a download, though still no parse."""
-        with suppress(StateError), web.request("HEAD", self._url, self._auth) as reply:
-            if etag := reply.headers.get("ETag"):
-                return etag
-        return self.read().version
+        """Not HEAD, which the protocol lacks: servers that do answer it often give another ETag than GET's."""
+        known = _etags.get(self._url)
+        with web.get(self._url, self._auth, unless=known) as reply:
+            blob = self._blob(reply) if reply.status_code == 200 else None
+            reply.raw.drain_conn()  # or the connection is not used again
+        return blob.version if blob else known
 
     def earlier(self, serial: int) -> Iterator[bytes]:
         base, mark, query = self._url.partition("?")
@@ -48,9 +50,14 @@ class HttpSource(Source):
             # Terraform skips serials, so some have no version.
             with (
                 suppress(web.NoStateError),
-                web.request("GET", f"{base}/versions/{older}{mark}{query}", self._auth) as r,
+                web.get(f"{base}/versions/{older}{mark}{query}", self._auth) as r,
             ):
                 yield web.body(r, self.context)
+
+    def _blob(self, reply: Response) -> Blob:
+        data = web.body(reply, self.context)
+        etag = _etags[self._url] = reply.headers.get("ETag")
+        return Blob(data, etag or hashlib.sha256(data).hexdigest())
 
 
 def discover(location: str, context: SourceContext) -> list[Match]:

@@ -25,7 +25,8 @@ class LocalSource(Source):
     def __init__(self, path: Path, context: SourceContext, location: str | None = None) -> None:
         self.path, self.context = path, context
         self.location = location or str(path)
-        self.rereadable = not path.is_fifo()
+        with suppress(OSError):  # the read will say why
+            self.rereadable = not path.is_fifo()
         if path.parent.parent.name == _WORKSPACES:
             self.workspace, self.workdir = path.parent.name, path.parent.parent.parent
         elif path.name == STATE_FILE:
@@ -39,7 +40,7 @@ class LocalSource(Source):
         return self._read(self.path)
 
     def version(self) -> str:
-        with _readable():
+        with readable():
             return _version(self.path.stat())
 
     def earlier(self, serial: int) -> Iterator[bytes]:
@@ -49,7 +50,7 @@ class LocalSource(Source):
 
     def lock_holder(self) -> str | None:
         """The lock is the kernel's. The file that names its holder outlives a crash, so it proves nothing."""
-        with _readable():
+        with readable():
             if not _is_locked(self.path):
                 return None
         with suppress(OSError):
@@ -57,7 +58,7 @@ class LocalSource(Source):
         return UNKNOWN_HOLDER
 
     def _read(self, path: Path) -> Blob:
-        with _readable(), path.open("rb") as file:
+        with readable(), path.open("rb") as file:
             status = os.fstat(file.fileno())
             self.context.check_size(status.st_size)
             return Blob(self.context.read_all(file), _version(status), datetime.fromtimestamp(status.st_mtime, UTC))
@@ -65,20 +66,22 @@ class LocalSource(Source):
 
 def in_directory(directory: Path, context: SourceContext) -> list[Match]:
     paths = [directory / STATE_FILE, *sorted(directory.glob(f"{_WORKSPACES}/*/{STATE_FILE}"))]
-    pattern = f"{directory}/**"
     return [
-        Match(LocalSource(path, context), patterns.fields_of(pattern, str(path))) for path in paths if path.exists()
+        Match(LocalSource(path, context), patterns.fields_of("**", str(path.relative_to(directory))))
+        for path in paths
+        if path.exists()
     ]
 
 
 def matching(pattern: str, context: SourceContext) -> Iterator[tuple[Path, dict[str, str]]]:
+    pattern = str(Path(pattern))  # as its matches are spelled, with no `./` or `//`
     for found in sorted(glob.iglob(pattern, root_dir=context.base, recursive=True)):  # noqa: PTH207 (no absolute globs)
         if patterns.could_be_state(found.rstrip("/")):
             yield context.base / found, patterns.fields_of(pattern, found)
 
 
 @contextmanager
-def _readable() -> Iterator[None]:
+def readable() -> Iterator[None]:
     try:
         yield
     except OSError as error:

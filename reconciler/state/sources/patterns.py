@@ -1,6 +1,8 @@
 """Globs on paths and keys, and the fields that a match offers to templates."""
 
+import fnmatch
 import re
+from functools import cache
 from pathlib import PurePosixPath
 
 _WILDCARD = re.compile(r"(\*\*/|\*\*|\*|\?|\[[^\]/]+\])")
@@ -20,14 +22,20 @@ def literal_prefix(pattern: str) -> str:
     return _WILDCARD.split(pattern, maxsplit=1)[0]
 
 
+@cache
 def compile_glob(pattern: str) -> re.Pattern[str]:
     """`*` stays within one folder and `**` crosses any number. Each wildcard is a group."""
     regexes = {"**/": "(?:(.*)/)?", "**": "(.*)", "*": "([^/]*)", "?": "([^/])"}
     parts = [
-        regexes.get(part) or f"({re.sub(r'^.!', '[^', part)})" if index % 2 else re.escape(part)
+        regexes.get(part) or _one_of(part) if index % 2 else re.escape(part)
         for index, part in enumerate(_WILDCARD.split(pattern))
     ]
-    return re.compile("".join(parts))
+    return re.compile("".join(parts), re.DOTALL)
+
+
+def _one_of(brackets: str) -> str:
+    """fnmatch knows what a shell makes of `[z-a]` and `[a\\]`. Its last two characters are an anchor."""
+    return f"((?!/){fnmatch.translate(brackets)[:-2]})"
 
 
 def workspace_in(path: str) -> str:
@@ -37,9 +45,18 @@ def workspace_in(path: str) -> str:
 
 def fields_of(pattern: str, path: str) -> dict[str, str]:
     """`path`, `dir` and `stem` start after the pattern's last literal folder; the last two omit the workspace."""
-    root = literal_prefix(pattern).rpartition("/")[0]
-    relative = path.removeprefix(root).lstrip("/")
-    plain = PurePosixPath(_WORKSPACE.sub("", path).removeprefix(root.removesuffix("env:").rstrip("/")).lstrip("/"))
+    start = literal_prefix(pattern).rfind("/") + 1
+    relative = plain = path[start:]
+    if (workspace := _WORKSPACE.search(path)) and workspace.end() > start:
+        plain = path[start : workspace.start()] + path[workspace.end() :]
+    file = PurePosixPath(plain.lstrip("/"))
     match = compile_glob(pattern).fullmatch(path)
     captures = {str(number): text or "" for number, text in enumerate(match.groups() if match else (), 1)}
-    return {"path": relative, "dir": str(plain.parent), "stem": plain.stem, "workspace": workspace_in(path), **captures}
+    return {"path": relative, "dir": str(file.parent), "stem": file.stem, "workspace": workspace_in(path), **captures}
+
+
+def of_directory(fields: dict[str, str], workspace: str | None, file: str = "") -> dict[str, str]:
+    """The fields of a state that was found through a matched directory."""
+    folder = PurePosixPath(fields["path"])
+    own = {"path": str(folder / file), "dir": str(folder), "stem": folder.name, "workspace": workspace or "default"}
+    return fields | own

@@ -1,5 +1,6 @@
 """States in S3, with their object versions and their locks."""
 
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
@@ -9,6 +10,8 @@ from reconciler.errors import AwsError, DeniedError, StateError
 from reconciler.state.sources import patterns
 from reconciler.state.sources.base import MAX_EARLIER_VERSIONS, Blob, Match, Source, SourceContext
 from reconciler.state.sources.locks import describe_lock
+
+_ARCHIVED = ("GLACIER", "DEEP_ARCHIVE")
 
 
 @contextmanager
@@ -36,7 +39,8 @@ class S3Source(Source):
             with _client(self.bucket, self.context) as s3:
                 page = s3.list_object_versions(Bucket=self.bucket, Prefix=self.key, MaxKeys=MAX_EARLIER_VERSIONS + 1)
             for version in page.get("Versions", ()):
-                if version["Key"] == self.key and not version["IsLatest"]:
+                readable = version["Size"] <= self.context.max_bytes and version.get("StorageClass") not in _ARCHIVED
+                if version["Key"] == self.key and not version["IsLatest"] and readable:
                     yield self._get(Key=self.key, VersionId=version["VersionId"]).data
 
     def lock_holder(self) -> str | None:
@@ -60,7 +64,7 @@ class S3Source(Source):
 
 def discover(location: str, context: SourceContext) -> list[Match]:
     bucket, _, pattern = location.removeprefix("s3://").partition("/")
-    if not bucket or not pattern:
+    if not re.fullmatch(r"[\w.-]+", bucket) or not pattern:  # botocore would quote a user and password
         raise StateError("an S3 location needs a bucket and a key: s3://bucket/key")
     if not patterns.is_glob(pattern):
         return [Match(S3Source(bucket, pattern, context))]

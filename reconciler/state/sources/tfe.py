@@ -3,20 +3,28 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cache
 from itertools import count
 from typing import Any
 from urllib.parse import quote, urlencode, urljoin, urlsplit
 
 import requests
 
+from reconciler.aws.clients import RateCap
 from reconciler.errors import StateError
 from reconciler.state.sources import patterns, web
-from reconciler.state.sources.base import MAX_EARLIER_VERSIONS, Blob, Match, Source, SourceContext
+from reconciler.state.sources.base import DEFAULT_MAX_BYTES, MAX_EARLIER_VERSIONS, Blob, Match, Source, SourceContext
 from reconciler.state.sources.tfe_tokens import token_for
 
 _MOST_PAGES = 1000
+_CALLS_PER_SECOND = 20  # HCP Terraform allows a token 30
+
+
+@cache
+def _pace(origin: str) -> RateCap:
+    return RateCap(_CALLS_PER_SECOND)
 
 
 @contextmanager
@@ -35,14 +43,20 @@ class Api:
     token: str = field(repr=False)
 
     def get(self, path: str, query: dict[str, Any] | None = None) -> Any:
-        return json.loads(self.download(f"/api/v2/{path}" + (f"?{urlencode(query)}" if query else "")))
+        address = f"/api/v2/{path}" + (f"?{urlencode(query)}" if query else "")
+        return json.loads(self._fetch(address, replace(self.context, max_bytes=DEFAULT_MAX_BYTES)))
 
     def download(self, address: str) -> bytes:
+        return self._fetch(address, self.context)
+
+    def _fetch(self, address: str, context: SourceContext) -> bytes:
         url = urljoin(self.origin, address)
         # A download address on another host is signed, and has no need of our token.
         ours = urlsplit(url)[:2] == urlsplit(self.origin)[:2]
-        with web.request("GET", url, self._bearer if ours else None) as reply:
-            return web.body(reply, self.context)
+        if ours:
+            _pace(self.origin).wait()
+        with web.get(url, self._bearer if ours else None) as reply:
+            return web.body(reply, context)
 
     def workspaces(self, name: str = "") -> str:
         return f"organizations/{quote(self.organization, safe='')}/workspaces/{quote(name, safe='')}".rstrip("/")
@@ -70,7 +84,7 @@ class TfeSource(Source):
 
     def version(self) -> str:
         with _understood():
-            return str(self._current()["id"])
+            return str(_current_version_id(self._workspace()) or self._current()["id"])
 
     def earlier(self, serial: int) -> Iterator[bytes]:
         query = {
@@ -79,9 +93,11 @@ class TfeSource(Source):
             "page[size]": MAX_EARLIER_VERSIONS + 1,
         }
         with _understood():
-            for version in self.api.get("state-versions", query)["data"][1:]:
-                if url := version["attributes"].get("hosted-state-download-url"):
-                    yield self.api.download(url)
+            for version in self.api.get("state-versions", query)["data"]:
+                attributes = version["attributes"]
+                if (url := attributes.get("hosted-state-download-url")) and attributes["serial"] < serial:
+                    with suppress(web.NoStateError):  # a retention policy deletes the data and keeps the entry
+                        yield self.api.download(url)
 
     def lock_holder(self) -> str | None:
         with suppress(StateError), _understood():
@@ -106,9 +122,9 @@ def _current_version_id(workspace: dict[str, Any]) -> str | None:
 def discover(location: str, context: SourceContext, token: str = "") -> list[Match]:
     scheme, _, rest = location.partition("://")
     parts = rest.split("/")
-    if len(parts) != 3 or not all(parts):
+    if len(parts) != 3 or not all(parts) or "@" in rest:
         raise StateError("expected tfe://HOST/ORGANIZATION/WORKSPACE, such as tfe://app.terraform.io/acme/prod-*")
-    host, organization, pattern = parts
+    host, organization, pattern = parts[0].lower(), *parts[1:]
     origin = f"{'http' if scheme == 'tfe+http' else 'https'}://{host}"
     api = Api(origin, organization, context, token or token_for(host))
     if not patterns.is_glob(pattern):

@@ -7,31 +7,39 @@ from contextlib import suppress
 from pathlib import Path
 
 from reconciler.errors import StateError
+from reconciler.paths import expand_home
+from reconciler.state.backends import HCP_HOST
+
+_STRING_OR_COMMENT = re.compile(r'("[^"\n]*")|(?:#|//)[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 def token_for(host: str) -> str:
     variable = f"TF_TOKEN_{host.replace('.', '_').replace('-', '__')}"
-    spellings = {variable.lower(), variable.lower().replace("__", "-")}
-    token = next((value for name, value in os.environ.items() if name.lower() in spellings), None)
-    if not token and os.environ.get("TFE_HOSTNAME", host) == host:
+    spellings = {variable.lower(), variable.lower().replace("__", "-"), f"tf_token_{host}"}
+    token = next((value for name, value in os.environ.items() if name.lower() in spellings and value), None)
+    # TFE_TOKEN names no host, and must not go to whichever one a directory's backend happens to name.
+    if not token and (os.environ.get("TFE_HOSTNAME") or HCP_HOST).lower() == host:
         token = os.environ.get("TFE_TOKEN")
     if not (token := token or _from_cli_config(host) or _from_login(host)):
         raise StateError(
-            f"no token for {host}: set {variable} or TFE_TOKEN, or run `terraform login`", subject=f"host {host}"
+            f"no token for {host}: run `terraform login {host}`, or set {variable}, or TFE_TOKEN and TFE_HOSTNAME",
+            subject=f"host {host}",
         )
     return token.strip()
 
 
 def _from_cli_config(host: str) -> str | None:
-    with suppress(OSError):
-        text = Path(os.environ.get("TF_CLI_CONFIG_FILE") or "~/.terraformrc").expanduser().read_text(errors="replace")
-        block = re.search(rf'^\s*credentials\s+"{re.escape(host)}"\s*\{{[^}}]*?^\s*token\s*=\s*"([^"]+)"', text, re.M)
-        return block[1] if block else None
+    chosen = os.environ.get("TF_CLI_CONFIG_FILE")
+    for file in [chosen] if chosen else ["~/.terraformrc", "~/.tofurc"]:
+        with suppress(OSError):
+            text = _STRING_OR_COMMENT.sub(r"\1", Path(expand_home(file)).read_text(errors="replace"))
+            if block := re.search(rf'credentials\s+"{re.escape(host)}"\s*\{{[^}}]*?\btoken\s*=\s*"([^"]+)"', text):
+                return block[1]
     return None
 
 
 def _from_login(host: str) -> str | None:
     with suppress(OSError, ValueError, LookupError, TypeError):
-        saved = json.loads(Path("~/.terraform.d/credentials.tfrc.json").expanduser().read_bytes())
-        return str(saved["credentials"][host]["token"])
+        saved = json.loads(Path(expand_home("~/.terraform.d/credentials.tfrc.json")).read_bytes())
+        return str(saved["credentials"][host]["token"] or "")
     return None

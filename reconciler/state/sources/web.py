@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from urllib.parse import urlsplit
+from http.cookiejar import DefaultCookiePolicy
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -12,6 +12,7 @@ from urllib3.exceptions import HTTPError
 from urllib3.util import Retry
 
 from reconciler.errors import StateError
+from reconciler.state.backends import without_secrets
 from reconciler.state.sources.base import SourceContext
 
 Auth = AuthBase | Callable[[requests.PreparedRequest], requests.PreparedRequest] | None
@@ -34,20 +35,22 @@ def _session() -> requests.Session:
         retry_after_max=_LONGEST_PAUSE,
     )
     session = requests.Session()
+    session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=()))  # one target's login is not another's
     for scheme in ("http://", "https://"):
         session.mount(scheme, HTTPAdapter(max_retries=retry))
     return session
 
 
 @contextmanager
-def request(method: str, url: str, auth: Auth) -> Iterator[requests.Response]:
-    host = "the server"
+def get(url: str, auth: Auth, unless: str | None = None) -> Iterator[requests.Response]:
+    """With an ETag in `unless`, the reply may be a 304."""
+    host = f"host {without_secrets(url).partition('://')[2].partition('/')[0]}"
+    headers = {"If-None-Match": unless} if unless else {}
     try:
-        host = f"host {urlsplit(url).netloc.rpartition('@')[2]}"
-        with _session().request(method, url, auth=auth, timeout=_TIMEOUTS, stream=True) as reply:
+        with _session().get(url, auth=auth, headers=headers, timeout=_TIMEOUTS, stream=True) as reply:
             if reply.status_code in (204, 404):
                 raise NoStateError(f"there is no state there, or no permission to see it (HTTP {reply.status_code})")
-            if reply.status_code != 200:
+            if reply.status_code not in ((200, 304) if unless else (200,)):
                 hint = "; check the credentials" if reply.status_code in (401, 403) else ""
                 raise StateError(f"the server answered HTTP {reply.status_code}{hint}", subject=host)
             yield reply

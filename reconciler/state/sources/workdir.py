@@ -1,8 +1,6 @@
 """A working directory: follow its backend and its selected workspace, as Terraform would."""
 
-import json
 import os
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +9,21 @@ from reconciler.state.backends import HCP_HOST, Backend
 from reconciler.state.sources import local, patterns
 from reconciler.state.sources.base import Blob, Match, Source, SourceContext
 from reconciler.state.sources.pull import Decrypting, PullSource
-from reconciler.state.values import strings
+from reconciler.state.sources.stub import configured_backend
+
+# Ways to reach a backend that only Terraform's own client has.
+_PULL_SETTINGS = {
+    "s3": (
+        "access_key",
+        "assume_role_with_web_identity",
+        "custom_ca_bundle",
+        "shared_config_files",
+        "shared_credentials_file",
+        "shared_credentials_files",
+        "sse_customer_key",
+    ),
+    "http": ("client_ca_certificate_pem", "client_certificate_pem", "headers", "skip_cert_verification"),
+}
 
 
 class Unreachable(Source):
@@ -28,41 +40,24 @@ def in_directory(directory: Path, context: SourceContext) -> list[Match]:
     try:
         backend = configured_backend(directory)
         if backend is None or (backend.type == "local" and not (backend.text("path") or backend.text("workspace_dir"))):
-            matches = local.in_directory(directory, context)
+            with local.readable():
+                matches = local.in_directory(directory, context)
         else:
             matches = [Match(_follow(backend, directory, context))]
     except ReconcilerError as error:
         return [Match(Unreachable(str(directory), error))]
     return [
-        Match(source if isinstance(source, PullSource) else Decrypting(source, directory, context), fields)
+        Match(source if isinstance(source, PullSource) else Decrypting(source, directory, context, backend), fields)
         for source, fields in matches
     ]
 
 
-def configured_backend(directory: Path) -> Backend | None:
-    """None where `init` has not recorded one."""
-    data_dir = directory / os.environ.get("TF_DATA_DIR", ".terraform")
-    try:
-        backend = json.loads((data_dir / local.STATE_FILE).read_bytes()).get("backend")
-        if not backend or not backend["type"]:
-            return None
-        kind, settings = str(backend["type"]), dict(backend.get("config") or {})
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise StateError(f"its backend stub in {data_dir.name} cannot be read; run `terraform init`") from None
-    workspace = os.environ.get("TF_WORKSPACE")
-    with suppress(OSError):
-        workspace = workspace or (data_dir / "environment").read_text(errors="replace").strip()
-    return Backend(kind, settings, workspace or "default")
-
-
 def _follow(backend: Backend, directory: Path, context: SourceContext) -> Source:
     follow = {"local": _local, "s3": _s3, "http": _http, "remote": _tfe, "cloud": _tfe}.get(backend.type)
-    source = follow(backend, directory, context) if follow else None
+    needs_pull = any(backend.settings.get(key) for key in _PULL_SETTINGS.get(backend.type, ()))
+    source = follow(backend, directory, context) if follow and not needs_pull else None
     if source is None:
-        settings = tuple(value for value in strings(list(backend.settings.values())) if len(value) >= 8)
-        return PullSource(directory, context, backend.workspace, backend.location(directory), settings)
+        return PullSource(directory, context, backend)
     source.workspace = backend.workspace
     return source
 
@@ -75,16 +70,14 @@ def _s3(backend: Backend, directory: Path, context: SourceContext) -> Source | N
     from reconciler.state.sources.s3 import S3Source
 
     text, access = backend.text, context.access
-    elsewhere = text("endpoints", "s3") or text("endpoint")
-    if text("sse_customer_key") or (elsewhere and not {"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"} & os.environ.keys()):
+    endpoint = text("endpoints", "s3") or text("endpoint")
+    ours = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", "")
+    if endpoint and endpoint.rstrip("/") != ours.rstrip("/"):
         return None
-    access = replace(
-        access,
-        region=text("region") or access.region,
-        profile=access.profile or text("profile") or None,
-        role_arn=text("assume_role", "role_arn") or text("role_arn") or access.role_arn,
-        external_id=text("assume_role", "external_id") or text("external_id") or access.external_id,
-    )
+    access = replace(access, region=text("region") or access.region, profile=access.profile or text("profile") or None)
+    if role := text("assume_role", "role_arn") or text("role_arn"):
+        external_id = text("assume_role", "external_id") or text("external_id")
+        access = replace(access, role_arn=role, external_id=external_id or None)
     bucket, _, key = backend.location(directory).removeprefix("s3://").partition("/")
     return S3Source(
         bucket, key, replace(context, access=access, lock_table=text("dynamodb_table") or context.lock_table)
@@ -95,9 +88,7 @@ def _http(backend: Backend, directory: Path, context: SourceContext) -> Source |
     from reconciler.state.sources.http import HttpSource
 
     address = backend.text("address") or os.environ.get("TF_HTTP_ADDRESS")
-    if not address or backend.text("client_certificate_pem") or backend.text("client_ca_certificate_pem"):
-        return None
-    return HttpSource(address, context, backend.text("username"), backend.text("password"))
+    return HttpSource(address, context, backend.text("username"), backend.text("password")) if address else None
 
 
 def _tfe(backend: Backend, directory: Path, context: SourceContext) -> Source:
