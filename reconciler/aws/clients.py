@@ -4,8 +4,9 @@ import os
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import boto3
@@ -15,6 +16,7 @@ from botocore.config import Config
 from botocore.credentials import AssumeRoleCredentialFetcher, CredentialResolver, DeferredRefreshableCredentials
 from botocore.loaders import create_loader
 from botocore.parsers import ResponseParserError
+from botocore.utils import parse_timestamp
 
 from reconciler import __version__
 from reconciler.aws.access import DEFAULT_EC2_RATE, Access, partition_of
@@ -54,6 +56,15 @@ def translated(access: Access, subject: str | None = None) -> Iterator[None]:
 
 def error_code(error: exceptions.ClientError) -> str:
     return str(error.response.get("Error", {}).get("Code", "unknown"))
+
+
+def read_timestamp(value: Any) -> datetime:
+    """botocore's own parser tries every format there is, which takes a third of the time of an EC2 listing."""
+    with suppress(TypeError, ValueError):
+        if (moment := datetime.fromisoformat(value)).tzinfo and value[4] == "-":  # not seconds since the epoch
+            return moment
+    moment = parse_timestamp(value)
+    return moment
 
 
 class RateCap:
@@ -149,6 +160,7 @@ class Clients:
             if key not in self._sessions:
                 core = botocore.session.Session(profile=access.profile)
                 core.register_component("data_loader", self._loader)
+                core.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=read_timestamp)
                 if access.role_arn:
                     core.register_component("credential_provider", CredentialResolver([self._role(access)]))
                 self._sessions[key] = boto3.Session(botocore_session=core)
