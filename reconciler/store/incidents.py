@@ -12,6 +12,14 @@ from reconciler.store.history import in_batches
 from reconciler.store.tables import deliveries, incidents, silences
 
 _DELIVERY = [deliveries.c[field.name] for field in fields(Delivery)]
+_INSERT = incidents.insert()
+_UPDATE = incidents.update().where(incidents.c.id == sa.bindparam("of_id"))
+_SUPERSEDE = incidents.update().where(incidents.c.key == sa.bindparam("of_key")).values(finished=True)
+_DROP_ATTEMPTS = deliveries.delete().where(
+    deliveries.c.key == sa.bindparam("key"),
+    deliveries.c.sink == sa.bindparam("sink"),
+    deliveries.c.confirmed == sa.false(),
+)
 
 
 class IncidentLog:
@@ -29,6 +37,7 @@ class IncidentLog:
         return self._select(incidents.c.key == key if key else sa.true(), limit)
 
     def save(self, changed: Iterable[Incident]) -> None:
+        # The statements are built once: building one costs several times as much as running it.
         with self._database.transaction() as connection:
             for incident in changed:
                 row = {
@@ -37,11 +46,11 @@ class IncidentLog:
                     "data": dump(replace(incident, id=None)),
                 }
                 if incident.id is not None:
-                    connection.execute(incidents.update().where(incidents.c.id == incident.id).values(row))
+                    connection.execute(_UPDATE, row | {"of_id": incident.id})
                     continue
                 # The new incident takes over whatever its key still owes.
-                connection.execute(incidents.update().where(incidents.c.key == incident.key).values(finished=True))
-                connection.execute(incidents.insert().values(finished=False, **row))
+                connection.execute(_SUPERSEDE, {"of_key": incident.key})
+                connection.execute(_INSERT, row | {"finished": False})
 
     def finish(self, ids: Iterable[int]) -> None:
         for batch in in_batches(ids):
@@ -60,15 +69,17 @@ class IncidentLog:
 
     def record(self, sent: Iterable[Delivery]) -> None:
         """Each replaces the unconfirmed attempt before it, if there is one."""
+        insert = deliveries.insert()
         with self._database.transaction() as connection:
             for delivery in sent:
-                connection.execute(_attempts(delivery))
-                connection.execute(deliveries.insert().values(asdict(delivery)))
+                row = {column.name: getattr(delivery, column.name) for column in _DELIVERY}
+                connection.execute(_DROP_ATTEMPTS, row)
+                connection.execute(insert, row)
 
     def withdraw(self, attempts: Iterable[Delivery]) -> None:
         with self._database.transaction() as connection:
             for attempt in attempts:
-                connection.execute(_attempts(attempt))
+                connection.execute(_DROP_ATTEMPTS, {"key": attempt.key, "sink": attempt.sink})
 
     def silences(self, active_at: datetime | None = None) -> list[Silence]:
         query = silences.select().where(silences.c.expires_at > active_at if active_at else sa.true())
@@ -91,8 +102,3 @@ class IncidentLog:
         with self._database.transaction() as connection:
             rows = connection.execute(query.limit(limit)).all()
         return [replace(load(Incident, data), id=id_) for id_, data in rows]
-
-
-def _attempts(delivery: Delivery) -> sa.Delete:
-    same = (deliveries.c.key == delivery.key) & (deliveries.c.sink == delivery.sink)
-    return deliveries.delete().where(same & (deliveries.c.confirmed == sa.false()))
