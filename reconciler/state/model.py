@@ -17,6 +17,8 @@ def spell(module: str, mode: str, type_: str, name: str, key: int | str | None) 
     address = ".".join(part for part in (module, "data" if mode == "data" else "", type_, name) if part)
     if key is None:
         return address
+    if type(key) is int:
+        return f"{address}[{key}]"
     quoted = json.dumps(key, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")
     return f"{address}[{quoted}]"
 
