@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: test quick lint demo lock
+.PHONY: test quick lint demo bench lock
 
 test: lint ## Everything, on real Terraform too
 	$(BIN)/pytest -n 2 --dist loadgroup --durations 10
@@ -18,6 +18,9 @@ lint: $(READY)
 
 demo: $(READY)
 	@$(BIN)/reconciler demo
+
+bench: $(READY) ## About five minutes; prints the tables of docs/benchmark.md
+	@$(BIN)/python -m tests.benchmark
 
 lock: $(READY) ## Pin the newest versions that pyproject.toml allows
 	$(BIN)/pip install --quiet uv

@@ -46,7 +46,7 @@ class _Account(Replay):
         self._items = {instance_id(host): workload.personalise(item, host) for host in workload.hosts}
 
     def respond(self, request):
-        return Response() if request.path == "/feed" else super().respond(request)
+        return Response(200, "ok") if request.path == "/chat" else super().respond(request)
 
     def take_calls(self):
         with self._lock:

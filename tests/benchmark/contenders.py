@@ -106,7 +106,7 @@ class Arena:
         return cost
 
     def configure(self, state, **settings):
-        path, sink = self.folder / "reconciler.yaml", {"type": "webhook", "url": f"{self.account.url}/feed"}
+        path, sink = self.folder / "reconciler.yaml", {"type": "slack", "url": f"{self.account.url}/chat"}
         path.write_text(json.dumps({"targets": [{"name": "bench", "state": state}], "sinks": [sink]} | settings))
         return path
 

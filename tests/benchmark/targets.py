@@ -1,0 +1,99 @@
+"""What is measured, and what it has to come to."""
+
+import sys
+
+from tests.benchmark.contenders import Arena, arena, best
+from tests.benchmark.cycles import cycles
+from tests.benchmark.tables import Verdict
+from tests.benchmark.workload import INVENTORY, Workload
+
+TERRAFORM, FLOOR, CHECK = "`terraform plan -refresh-only`", "the floor", "`check`"
+TEXT, FIRST_RUN, NEXT_RUN = "`check`, text report", "`run`, empty store", "`run`, full store"
+COMMANDS = {
+    TERRAFORM: Arena.terraform,
+    FLOOR: Arena.floor,
+    CHECK: Arena.check,
+    TEXT: Arena.check_as_text,
+    FIRST_RUN: Arena.first_run,
+    NEXT_RUN: Arena.next_run,
+}
+ONE_STATE, ESTATE, START_UP = "1 state of 200 instances", "1,000 states of 10 instances", "1 instance (start-up)"
+ROUNDS, LONG_ROUNDS, CYCLES = 3, 2, 10
+
+# What grows, its smaller size, the name and workload of any size, and the commands.
+GROWTH = (
+    ("states", 100, "{:,} states of 10 instances", lambda n: Workload(states=n, instances=10), [CHECK]),
+    ("instances", 1_000, "1 state of {:,} instances", lambda n: Workload(instances=n), [CHECK]),
+    ("outputs", 30_000, "{:,} outputs", lambda n: Workload(instances=10, more_outputs=n - 10), [CHECK]),
+    (
+        "findings",
+        2_000,
+        "{:,} findings",
+        lambda n: Workload(instances=n // 4, restart_every=1),
+        [TEXT, FIRST_RUN, NEXT_RUN],
+    ),
+)
+
+
+class Bench:
+    def __init__(self):
+        self.costs = {}
+
+    def verdicts(self):
+        return [*self._one_state(), *self._estate(), *self._growth()]
+
+    def _one_state(self):
+        with arena(Workload(dependent=INVENTORY)) as place:
+            self._race(ONE_STATE, place, [TERRAFORM, FLOOR, CHECK], ROUNDS)
+            cycle, downloads, parses = cycles(place, CYCLES)
+        self.costs[ONE_STATE, "daemon cycle"] = cycle
+        terraform, check = self.costs[ONE_STATE, TERRAFORM], self.costs[ONE_STATE, CHECK]
+        work = f"{CHECK}, {ONE_STATE}"
+        yield _faster(work, check, terraform, 7)
+        yield from _frugal(work, check, calls=10, megabytes=120)
+        work = "daemon cycle, 200 instances, state unchanged"
+        yield _faster(work, cycle, terraform, 25)
+        counted = f"{downloads} downloads and {parses} parses in {CYCLES} cycles"
+        yield Verdict(work, "no state downloaded or parsed again", counted, downloads == parses == 0)
+
+    def _estate(self):
+        self._measure(ESTATE, Workload(states=1000, instances=10), [FLOOR, CHECK], LONG_ROUNDS)
+        work, check = f"{CHECK}, {ESTATE}", self.costs[ESTATE, CHECK]
+        ratio = check.cpu / self.costs[ESTATE, FLOOR].cpu
+        yield Verdict(work, "CPU within 1.5x of the floor", f"{ratio:.2f}x", ratio <= 1.5)
+        yield from _frugal(work, check, calls=60, megabytes=400)
+
+    def _growth(self):
+        self._measure(START_UP, Workload(instances=1), [CHECK, TEXT, FIRST_RUN, NEXT_RUN], ROUNDS)
+        for what, size, name, workload, commands in GROWTH:
+            sizes = name.format(size), name.format(10 * size)
+            self._measure(sizes[0], workload(size), commands, ROUNDS)
+            self._measure(sizes[1], workload(10 * size), commands, LONG_ROUNDS)
+            for command in commands:
+                start_up, small, large = (self.costs[work, command].wall for work in (START_UP, *sizes))
+                net = (large - start_up) / max(small - start_up, 0.001)
+                measured = f"{large / small:.1f}x ({net:.1f}x without start-up)"
+                work = f"{command}, {size:,} to {10 * size:,} {what}"
+                yield Verdict(work, "at most 12x the time", measured, large / small <= 12)
+
+    def _measure(self, work, workload, commands, rounds):
+        if (work, commands[0]) not in self.costs:
+            with arena(workload) as place:
+                self._race(work, place, commands, rounds)
+
+    def _race(self, work, place, commands, rounds):
+        """In turns, so that a busy spell of the machine falls on all alike."""
+        print(f"measuring {work}", file=sys.stderr)
+        taken = [[COMMANDS[command](place) for command in commands] for _ in range(rounds)]
+        for command, costs in zip(commands, zip(*taken, strict=True), strict=True):
+            self.costs[work, command] = best(costs)
+
+
+def _faster(work, ours, terraform, factor):
+    ratio = terraform.wall / ours.wall
+    return Verdict(work, f"at least {factor}x faster than Terraform", f"{ratio:.1f}x", ratio >= factor)
+
+
+def _frugal(work, cost, *, calls, megabytes):
+    yield Verdict(work, f"at most {calls} calls", str(cost.calls), cost.calls <= calls)
+    yield Verdict(work, f"under {megabytes} MB", f"{cost.megabytes:.0f} MB", cost.megabytes < megabytes)

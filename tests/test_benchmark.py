@@ -1,0 +1,27 @@
+"""The benchmark's harness works, and refuses a wrong result. Nothing here is timed."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.benchmark import tables
+from tests.benchmark.contenders import arena
+from tests.benchmark.cycles import cycles
+from tests.benchmark.workload import Workload
+
+pytestmark = pytest.mark.slow
+
+
+def test_each_contender_is_measured_and_verified():
+    with arena(Workload(instances=3, restart_every=2)) as place:
+        assert [run().calls for run in (place.floor, place.check, place.check_as_text, place.first_run)] == [2, 3, 3, 3]
+        counted = cycles(place, 1, confirm_after="0s")
+        assert (counted.downloads, counted.parses) == (0, 0)
+        place.workload = replace(place.workload, restart_every=1)
+        for run in (place.floor, place.check, place.check_as_text):
+            with pytest.raises(AssertionError):
+                run()
+
+
+def test_a_missed_target_says_so():
+    assert tables.verdicts([tables.Verdict("check", "7x", "6x", met=False)]).endswith("| check | 7x | 6x | MISSED |")
