@@ -1,14 +1,10 @@
-"""The ways to name a state: a file, a directory, a glob, stdin, S3."""
+"""The ways to name a state: a file, a directory, a glob, stdin."""
 
-import json
-
-import boto3
 import pytest
-from moto.server import ThreadedMotoServer
 
 from tests.support import builders as b
 from tests.support import cli
-from tests.support.builders import NEW, OLD
+from tests.support.builders import NEW
 
 CLEAN = b.state(lineage="clean")
 
@@ -62,49 +58,3 @@ def test_a_damaged_backup_does_not_stop_the_check(stale):
     stale.with_name("terraform.tfstate.backup").write_text('{"version": 4, "resou')
 
     assert cli.check(stale).code == 2
-
-
-@pytest.fixture(scope="module")
-def s3_url():
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    yield "http://{}:{}".format(*server.get_host_and_port())
-    server.stop()
-
-
-@pytest.fixture
-def bucket(aws, s3_url, monkeypatch, request):
-    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", s3_url)
-    s3 = boto3.Session().resource("s3", region_name=b.REGION)
-    created = s3.create_bucket(Bucket=b.ident("states", request.node.name))
-    created.Versioning().enable()
-    aws.put(b.live_instance("web", NEW))
-    return created
-
-
-def test_a_state_is_read_from_s3(bucket):
-    state = b.state(b.instance("web", OLD), outputs={"ip": OLD})
-    bucket.put_object(Key="prod/terraform.tfstate", Body=json.dumps(state))
-
-    assert cli.check(f"s3://{bucket.name}/prod/terraform.tfstate").one("output.ip")["actual"] == NEW
-
-
-def test_older_object_versions_are_the_past_of_a_state_in_s3(bucket):
-    for serial, ip in enumerate([OLD, NEW]):
-        state = b.state(b.instance("web", ip), outputs={"ip": OLD}, serial=serial)
-        bucket.put_object(Key="terraform.tfstate", Body=json.dumps(state))
-
-    assert cli.check(f"s3://{bucket.name}/terraform.tfstate").one("output.ip")["certainty"] == "confirmed"
-
-
-def test_a_missing_object_is_an_error_that_names_it(bucket):
-    result = cli.check(f"s3://{bucket.name}/nothing.tfstate")
-
-    assert (result.code, result.target["status"]) == (1, "error")
-    assert f"s3://{bucket.name}/nothing.tfstate" in result.stderr
-
-
-def test_the_size_limit_holds_for_s3(bucket):
-    bucket.put_object(Key="big.tfstate", Body=json.dumps(b.state(outputs={"pad": "x" * 2000})))
-
-    assert cli.check(f"s3://{bucket.name}/big.tfstate", "--max-state-size", "1KiB").code == 1

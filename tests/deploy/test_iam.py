@@ -20,6 +20,7 @@ ACTIONS = {
     "s3:ListObjects": {"s3:ListBucket"},
     "s3:ListObjectsV2": {"s3:ListBucket"},
     "s3:ListObjectVersions": {"s3:ListBucketVersions"},
+    "sts:AssumeRoleWithWebIdentity": set(),
     "sts:GetCallerIdentity": set(),
 }
 # Names that bring about a call, or change the action that one needs.

@@ -74,7 +74,8 @@ def test_a_lock_table_that_is_denied_only_warns(site, bucket):
 
 
 @pytest.mark.parametrize(
-    ("answer", "text"), [(refusal(403, "AccessDenied"), "allow s3:GetObject"), (refusal(404, "NoSuchKey"), "NoSuchKey")]
+    ("answer", "text"),
+    [(refusal(403, "AccessDenied"), "allow s3:GetObject"), (refusal(404, "NoSuchKey"), "no state at")],
 )
 def test_states_that_cannot_be_read_share_a_line(site, bucket, answer, text):
     bucket["state"] = answer

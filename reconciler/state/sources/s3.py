@@ -45,7 +45,7 @@ class S3Source(Source):
 
     def lock_holder(self) -> str | None:
         # An error means that there is no lock, or that we may not look. Terraform itself still honours one.
-        with suppress(AwsError):
+        with suppress(AwsError, StateError):
             return describe_lock(self._get(Key=f"{self.key}.tflock").data)
         if table := self.context.lock_table:
             with suppress(AwsError), _client(self.bucket, self.context, "dynamodb") as dynamodb:
@@ -56,7 +56,10 @@ class S3Source(Source):
 
     def _get(self, **which: str) -> Blob:
         with _client(self.bucket, self.context) as s3:
-            reply = s3.get_object(Bucket=self.bucket, **which)
+            try:
+                reply = s3.get_object(Bucket=self.bucket, **which)
+            except s3.exceptions.NoSuchKey:  # no fault of the bucket or the credentials
+                raise StateError("there is no state at that key; for all under a prefix, end it with /**") from None
             with closing(reply["Body"]) as body:
                 self.context.check_size(reply["ContentLength"])
                 return Blob(self.context.read_all(body), reply["ETag"], reply["LastModified"])
