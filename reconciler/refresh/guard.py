@@ -44,8 +44,13 @@ def judge_binary(state: State, binary: Binary, rules: Refresh) -> str | None:
         return None
     if state.from_opentofu and binary.product != "OpenTofu":
         return f"OpenTofu wrote the state, and the binary is {binary.product}; {_ALLOW_VERSION}"
+    if not state.terraform_version:
+        return (
+            "the version that wrote the state is not known, as `state pull` hides it; "
+            "set refresh.binary to the one that applies, and then refresh.allow_version_mismatch"
+        )
     if state.terraform_version.split(".")[:2] != binary.version.split(".")[:2]:
-        wrote = state.terraform_version[:20] or "unknown"
+        wrote = state.terraform_version[:20]
         return f"version {wrote} wrote the state, and the binary is {binary.product} {binary.version}; {_ALLOW_VERSION}"
     return None
 

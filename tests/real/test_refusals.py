@@ -143,3 +143,11 @@ def test_an_unknown_workspace_is_not_created(bench):
     bench.refresh["workspace"] = "typo"
     bench.expect_refusal("no workspace typo")
     assert not (bench.root.path / "terraform.tfstate.d").exists()
+
+
+def test_a_pulled_state_hides_the_version_that_wrote_it(bench):
+    bench.root.edit_state(terraform_version="1.5.7")
+    bench.target["state"] = f"pull://{bench.root.path}"
+    bench.expect_refusal("`state pull` hides it")
+    bench.refresh["allow_version_mismatch"] = True
+    bench.expect("applied")

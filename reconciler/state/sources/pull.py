@@ -4,6 +4,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from reconciler.errors import EncryptedStateError, ReconcilerError, StateError
@@ -25,8 +26,6 @@ _NEVER_WRITTEN = re.compile(rb'\s*\{[^{]*"lineage":\s*""')
 
 
 class PullSource(Source):
-    rereadable = False
-
     def __init__(self, workdir: Path, context: SourceContext, backend: Backend | None) -> None:
         self.folder = self.workdir = workdir
         self.context, self.location, self._backend = context, str(workdir), backend
@@ -63,6 +62,11 @@ class PullSource(Source):
             raise StateError("the backend holds no state for this workspace")
         self.context.check_size(len(done.stdout))
         return Blob(done.stdout, None)
+
+    def load(self, usual: str | None = None) -> tuple[State, Blob]:
+        blob = self.read(usual)
+        # The binary prints its own version in place of the one that wrote the state.
+        return replace(parse_state(blob.data), terraform_version=""), blob
 
     def _usual_binary(self) -> str:
         if (self.folder / "terragrunt.hcl").exists():
@@ -105,7 +109,7 @@ class Decrypting(Source):
             self._encrypted = True
         blob = self.read()  # as it is stored, so that a backup stays encrypted
         try:
-            return parse_state(self._opened.read("tofu").data), blob
+            return self._opened.load("tofu")[0], blob
         except StateError as error:
             raise StateError(f"an encrypted OpenTofu state: {error}") from None
 
