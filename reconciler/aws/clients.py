@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 import boto3
 import botocore.session
@@ -63,8 +63,7 @@ def read_timestamp(value: Any) -> datetime:
     with suppress(TypeError, ValueError):
         if (moment := datetime.fromisoformat(value)).tzinfo and value[4] == "-":  # not seconds since the epoch
             return moment
-    moment = parse_timestamp(value)
-    return moment
+    return cast("datetime", parse_timestamp(value))
 
 
 class RateCap:
