@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 from reconciler.addresses import find_addresses
 from reconciler.checks import advice
@@ -99,11 +100,16 @@ class AcrossStates:
         doubtful = lapse.network is not None and route is None and severity != "critical"
         return self._finding(reference, origin, lapse, route, owners, None if doubtful else severity)
 
+    @cached_property
+    def _copied(self) -> set[tuple[Resource | Output, str]]:
+        """Each copy of another state, with each address in it."""
+        references = self.survey.subject.references
+        return {(r.holder, ip) for ip in references for r in references[ip] if r.holder in self.copies}
+
     def _feeds(self, holder: Resource | Output, ip: str) -> dict[Resource, Share]:
         """The copies of other states that the holder may have got the address from."""
         if isinstance(holder, Output):
-            holders = {reference.holder for reference in self.survey.subject.references[ip]}
-            return {copy: share for copy, share in self.copies.items() if copy in holders}
+            return {copy: share for copy, share in self.copies.items() if (copy, ip) in self._copied}
         return {c: share for c, share in self.copies.items() if c is holder or c.block in holder.dependencies}
 
     def _is_built_from(
@@ -115,7 +121,7 @@ class AcrossStates:
                 resource = self.survey.subject.by_address.get(owner.resource)
                 if resource and (isinstance(holder, Output) or resource.block in holder.dependencies):
                     return True
-            published = share is not origin and any(ip == owner.ip for _, ip in share.outputs)
+            published = share is not origin and self.estate.publishes(share, owner.ip)
             if published and any(self.estate.route(feed, share) for feed in feeds.values()):
                 return True
         return False
@@ -133,7 +139,7 @@ class AcrossStates:
         holder, token, retired = reference.holder, reference.token, lapse.retired
         held, here = retired.held, self.share.target
         actual = token.respell(retired.successor)
-        first = tuple(share.target for share in route or () if any(ip == token.ip for _, ip in share.outputs))
+        first = tuple(share.target for share in route or () if self.estate.publishes(share, token.ip))
         step = f"Apply in {here}" if route else f"Correct the old address in the configuration of {here}, and apply"
         if first:
             step = (

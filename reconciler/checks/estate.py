@@ -103,6 +103,7 @@ class Estate:
         self.owners: dict[str, list[tuple[Share, Owner]]] = {}
         self.lapses: dict[str, list[tuple[Share, Lapse]]] = {}
         self.managers: dict[str, list[Share]] = {}
+        self._published: dict[str, set[str]] = {}
         for share in self.shares.values():
             for owner in share.owners:
                 self.owners.setdefault(owner.ip, []).append((share, owner))
@@ -115,6 +116,12 @@ class Estate:
             for ip in share.mentions:
                 if ip in self.lapses:
                     self.users.setdefault(ip, []).append(share.target)
+
+    def publishes(self, share: Share, ip: str) -> bool:
+        """Whether one of the state's outputs holds the address."""
+        if share.target not in self._published:
+            self._published[share.target] = {held for _, held in share.outputs}
+        return ip in self._published[share.target]
 
     def route(self, start: Share, end: Share) -> list[Share] | None:
         """The states through whose outputs a value of `end` reaches `start`, from `end` on."""

@@ -16,10 +16,14 @@ Judgement = tuple[Retired, Certainty, bool]  # the evidence, how sure it is, and
 
 def stale_references(survey: Survey, options: CheckOptions) -> Iterator[Finding]:
     for value, evidence in survey.retired.items():
-        for reference in survey.subject.references.get(value, ()):
-            holder = reference.holder
-            judge = _judge_output if isinstance(holder, Output) else _judge_dependent
-            if judgement := judge(survey, reference, evidence):
+        references = survey.subject.references.get(value, ())
+        rightful = _rightful_blocks(survey, value) if references else set()
+        for reference in references:
+            if isinstance(reference.holder, Output):
+                judgement = _judge_output(survey, reference, evidence)
+            else:
+                judgement = _judge_dependent(survey, reference, evidence, rightful)
+            if judgement:
                 yield stale_reference(survey, options, reference, judgement)
 
 
@@ -97,7 +101,9 @@ def _judge_output(survey: Survey, reference: Reference, evidence: list[Retired])
     return retired, "suspected" if ambiguous else "confirmed", True
 
 
-def _judge_dependent(survey: Survey, reference: Reference, evidence: list[Retired]) -> Judgement | None:
+def _judge_dependent(
+    survey: Survey, reference: Reference, evidence: list[Retired], rightful: set[str]
+) -> Judgement | None:
     holder, ip = reference.holder, reference.token.ip
     assert isinstance(holder, Resource)
     evidence = [retired for retired in evidence if not retired.lives_on]
@@ -107,13 +113,18 @@ def _judge_dependent(survey: Survey, reference: Reference, evidence: list[Retire
         return (retired, "confirmed", True) if retired else None
     if built_from is None:
         return None
-    rightful = {owner.block for owner in survey.rightful_owners(ip)}
-    rightful.update(block_of(link.resource) for link in survey.links.of_eip("", ip))
-    rightful.update(block_of(r.holder.address) for r in survey.subject.references[ip] if _is_eip_lookup(r.holder))
     if rightful.isdisjoint(holder.dependencies):
         return built_from, "confirmed", True
     # Dependencies are transitive: whatever reads an EIP also depends on the instances it can be attached to.
     return (built_from, "suspected", False) if built_from.evidence == "present" else None
+
+
+def _rightful_blocks(survey: Survey, ip: str) -> set[str]:
+    """Those from which the address is still rightly read."""
+    rightful = {owner.block for owner in survey.rightful_owners(ip)}
+    rightful.update(block_of(link.resource) for link in survey.links.of_eip("", ip))
+    rightful.update(block_of(r.holder.address) for r in survey.subject.references[ip] if _is_eip_lookup(r.holder))
+    return rightful
 
 
 def _is_eip_lookup(holder: Resource | Output) -> bool:

@@ -74,7 +74,8 @@ class Suspicions:
     def _elastic_ips(self) -> Iterator[tuple[str, str]]:
         """By the block that attaches each and by its instance, which records none on a second interface."""
         subject, views = self.survey.subject, (self.survey.views or {}).values()
-        attached = [(eip["instance"], ip) for view in views for ip, eip in view.eips.items()]
+        # Only those that this state mentions: the account's would be walked once for every state.
+        attached = [(view.eips[ip]["instance"], ip) for view in views for ip in subject.references if ip in view.eips]
         for link in subject.links.eips:
             yield block_of(link.resource), link.public_ip
             attached.append((link.instance, link.public_ip))
