@@ -99,8 +99,8 @@ class Arena:
         cost, _ = self._timed(command, 0, TF_CLI_CONFIG_FILE=str(root.cli_config))
         with zipfile.ZipFile(root.path / "plan") as plan:
             refreshed = json.loads(plan.read("tfstate"))
-        (block,) = (block for block in refreshed["resources"] if block["type"] == "aws_instance")
-        read = {item["attributes"]["id"]: item["attributes"]["public_ip"] for item in block["instances"]}
+        items = (item for b in refreshed["resources"] if b["type"] == "aws_instance" for item in b["instances"])
+        read = {item["attributes"]["id"]: item["attributes"]["public_ip"] for item in items}
         assert read == {instance_id(host): self.workload.live_ip(host) for host in self.workload.hosts}
         assert self.calls["DescribeInstances"] >= len(read), self.calls
         return cost

@@ -70,8 +70,9 @@ class Workload:
         for type_ in ("aws_instance", self.dependent):
             block = next(block for block in model["resources"] if block["type"] == type_)
             text = json.dumps(block["instances"][0])
-            items = [{"index_key": key} | json.loads(self.personalise(text, host)) for key, host in enumerate(hosts)]
-            resources.append(block | {"name": "web", "instances": items})
+            for key, host in enumerate(hosts):
+                item = self.personalise(text, host).replace("aws_instance.web", f"aws_instance.web{key}")
+                resources.append(block | {"name": f"web{key}", "instances": [json.loads(item)]})
         if self.dependent == RECORD:
             around = ("aws_route53_zone", "aws_subnet", "aws_vpc")
             resources += [block for block in model["resources"] if block["type"] in around]
@@ -89,27 +90,28 @@ class Workload:
         return sorted(
             (address, recorded_ip(host), self.live_ip(host))
             for host in self.restarted
-            for address in (f"output.ip_{host % self.instances}", f"{self.dependent}.web[{host % self.instances}]")
+            for address in (f"output.ip_{host % self.instances}", f"{self.dependent}.web{host % self.instances}")
         )
 
     def hcl(self):
         """The configuration of one state whose dependents are `INVENTORY`."""
-        outputs = (f'output "ip_{key}" {{ value = aws_instance.web[{key}].public_ip }}' for key in self.hosts)
-        return _HCL.format(count=self.instances) + "\n".join(outputs)
+        return "".join(_HCL.format(key=key) for key in range(self.instances))
 
 
+# A block for each host. With `count`, Terraform takes three times as long over the references, which would flatter us.
 _HCL = """\
-resource "aws_instance" "web" {{
-  count         = {count}
+resource "aws_instance" "web{key}" {{
   ami           = "ami-03cf127a"
   instance_type = "t3.micro"
 }}
 
-resource "terraform_data" "web" {{
-  count = {count}
-  input = "web ansible_host=${{aws_instance.web[count.index].public_ip}}"
+resource "terraform_data" "web{key}" {{
+  input = "web ansible_host=${{aws_instance.web{key}.public_ip}}"
 }}
 
+output "ip_{key}" {{
+  value = aws_instance.web{key}.public_ip
+}}
 """
 
 
