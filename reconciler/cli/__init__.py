@@ -1,5 +1,6 @@
 """The command line. A command imports its heavy parts when it runs, so `check` starts quickly."""
 
+import atexit
 import gc
 import io
 import sys
@@ -62,6 +63,7 @@ def _options(
 def main(argv: Sequence[str] | None = None) -> int:
     # States and EC2's replies are large trees without cycles, which the default of 700 would walk again and again.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # or a short check spends a quarter of its time freeing memory as it exits
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # cron often has an ASCII locale
     try:
