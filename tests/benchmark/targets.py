@@ -22,12 +22,12 @@ ROUNDS, LONG_ROUNDS, CYCLES = 3, 2, 10
 
 # What grows, its smaller size, the name and workload of any size, and the commands.
 GROWTH = (
-    ("states", 100, "{:,} states of 10 instances", lambda n: Workload(states=n, instances=10), [CHECK]),
-    ("instances", 1_000, "1 state of {:,} instances", lambda n: Workload(instances=n), [CHECK]),
-    ("outputs", 30_000, "{:,} outputs", lambda n: Workload(instances=10, more_outputs=n - 10), [CHECK]),
+    ("states", 200, "{:,} states of 10 instances", lambda n: Workload(states=n, instances=10), [CHECK]),
+    ("instances", 2_000, "1 state of {:,} instances", lambda n: Workload(instances=n), [CHECK]),
+    ("outputs", 40_000, "{:,} outputs", lambda n: Workload(instances=10, more_outputs=n - 10), [CHECK]),
     (
         "findings",
-        2_000,
+        4_000,
         "{:,} findings",
         lambda n: Workload(instances=n // 4, restart_every=1),
         [TEXT, FIRST_RUN, NEXT_RUN],
@@ -68,7 +68,7 @@ class Bench:
         for what, size, name, workload, commands in GROWTH:
             sizes = name.format(size), name.format(10 * size)
             self._measure(sizes[0], workload(size), commands, ROUNDS)
-            self._measure(sizes[1], workload(10 * size), commands, LONG_ROUNDS)
+            self._measure(sizes[1], workload(10 * size), commands, 1)
             for command in commands:
                 start_up, small, large = (self.costs[work, command].wall for work in (START_UP, *sizes))
                 net = (large - start_up) / max(small - start_up, 0.001)
@@ -77,9 +77,8 @@ class Bench:
                 yield Verdict(work, "at most 12x the time", measured, large / small <= 12)
 
     def _measure(self, work, workload, commands, rounds):
-        if (work, commands[0]) not in self.costs:
-            with arena(workload) as place:
-                self._race(work, place, commands, rounds)
+        with arena(workload) as place:
+            self._race(work, place, commands, rounds)
 
     def _race(self, work, place, commands, rounds):
         """In turns, so that a busy spell of the machine falls on all alike."""
