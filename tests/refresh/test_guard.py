@@ -46,7 +46,7 @@ def test_formats_that_cannot_be_refreshed(document, reason):
     [
         (BEFORE, Binary("Terraform", "1.16.0"), "version 1.15.5 wrote the state, and the binary is Terraform 1.16.0"),
         (BEFORE, Binary("Terraform", "1.1.5"), "version 1.15.5 wrote"),
-        (BEFORE | {"terraform_version": ""}, Binary("Terraform", "1.15.5"), "version unknown wrote"),
+        (BEFORE | {"terraform_version": ""}, Binary("Terraform", "1.15.5"), "is not known"),
         (b.state(b.instance("web", provider=TOFU_PROVIDER)), Binary("Terraform", "1.15.5"), "OpenTofu wrote"),
     ],
 )
