@@ -4,6 +4,8 @@ targets:
     state: s3://example-terraform/prod/terraform.tfstate
     aws:
       role_arn: arn:aws:iam::123456789012:role/reconciler
+    dns: true                       # find Route 53 records left on a released address
+    cloudtrail: true                # say who made the change
     refresh:
       workdir: /infra/prod          # a checkout of the configuration that was applied
       binary: terraform             # or tofu, terragrunt, or /opt/terraform/{terraform_version}/terraform

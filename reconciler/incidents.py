@@ -9,7 +9,8 @@ from reconciler.model import Finding, RefreshResult, Severity, digest
 
 Resolution = Literal["cleared", "healed", "ignored", "removed"]
 # `keepalive` only tells a sink that forgets, such as Alertmanager, that the incident is still open.
-Event = Literal["opened", "escalated", "updated", "reminder", "keepalive", "resolved", "healed"]
+Event = Literal["opened", "escalated", "updated", "attributed", "reminder", "keepalive", "resolved", "healed"]
+CULPRIT = "culprit"
 
 
 def incident_key(target: str, root: str) -> str:
@@ -32,6 +33,7 @@ class Incident:
     resolution: Resolution | None = None
     reopenings: int = 0  # in quick succession
     clear_since: datetime | None = None  # while damping holds its resolve back
+    looked_at: datetime | None = None  # when CloudTrail was last asked who caused it
     id: int | None = None  # given by the store; a key that reopens gets a new one
 
     @property
@@ -41,7 +43,8 @@ class Incident:
     @property
     def facts(self) -> set[str]:
         """What is worth one more message to a sink that already knows of the incident."""
-        return {f"refresh-{self.refresh.outcome}"} if self.refresh and self.refresh.trouble else set()
+        trouble = {f"refresh-{self.refresh.outcome}"} if self.refresh and self.refresh.trouble else set()
+        return trouble | {CULPRIT for finding in self.findings if finding.culprit}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,16 +1,19 @@
 """One target, as it was just read, and what the checks make of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
 from reconciler.checks.across import AcrossStates
+from reconciler.checks.dns import LiveDns, as_last_seen
 from reconciler.checks.estate import Estate, Share
 from reconciler.checks.options import CheckOptions
 from reconciler.checks.run import check
 from reconciler.checks.survey import Survey
 from reconciler.errors import ReconcilerError, describe
+from reconciler.live import Zone
 from reconciler.loading import Loaded
 from reconciler.logs import log, origin
 from reconciler.model import Finding, Holding, TargetReport, reaches
@@ -32,6 +35,8 @@ class Inspection:
     survey: Survey | None = None
     share: Share | None = None
     estate: Estate = field(default_factory=Estate)
+    zones: Mapping[str, Zone] | None = None
+    dns_error: ReconcilerError | None = None  # the rest was read, so its findings still count
     findings: list[Finding] = field(default_factory=list)
     ignored: list[Finding] = field(default_factory=list)
 
@@ -49,14 +54,15 @@ class Inspection:
         assert self.share is not None and self.loaded is not None
         options = self._options()
         across = AcrossStates(self.surveyed, options, self.estate, self.share, self.loaded.copies)
-        self.findings, self.ignored = check(self.surveyed, options, across)
+        self.findings, self.ignored = check(self.surveyed, options, across, self._dns(options, self.share))
 
     def report(self) -> TargetReport:
         if self.error:
             return TargetReport(self.target.name, error=str(self.error))
         watched, offline = len(self.surveyed.sightings), self.surveyed.views is None
+        error = str(self.dns_error) if self.dns_error else None
         return TargetReport(
-            self.target.name, self.findings, watched=watched, offline=offline, ignored=len(self.ignored)
+            self.target.name, self.findings, error, watched=watched, offline=offline, ignored=len(self.ignored)
         )
 
     @contextmanager
@@ -69,6 +75,11 @@ class Inspection:
                 log.error("internal error", target=self.target.name, type=type(error).__name__, at=origin(error))
             subject = error.subject if isinstance(error, ReconcilerError) else None
             self.error = ReconcilerError(f"{self.target.source.location}: {describe(error)}", subject=subject)
+
+    def _dns(self, options: CheckOptions, share: Share) -> Callable[[list[Finding]], list[Finding]]:
+        if self.zones:
+            return LiveDns(self.surveyed, options, self.estate, share, self.zones)
+        return partial(as_last_seen, before=self.record.findings if self.dns_error else ())
 
     def _options(self) -> CheckOptions:
         options = self.target.options

@@ -1,5 +1,6 @@
 """The first half of a cycle, which writes nothing: read the states, read EC2, check."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,9 +10,10 @@ from reconciler.checks.estate import Estate, Share, share_of
 from reconciler.checks.links import LinkIndex
 from reconciler.checks.survey import Survey
 from reconciler.clock import Clock, utc_now
+from reconciler.dns_lookup import DnsLookup
 from reconciler.errors import ReconcilerError
 from reconciler.inspection import Inspection
-from reconciler.loading import Loaded, Loader
+from reconciler.loading import EVERYTHING, Loaded, Loader
 from reconciler.model import TargetReport
 from reconciler.records import Memory, TargetRecord
 from reconciler.targets import Discovery, Target
@@ -35,11 +37,17 @@ class Inspector:
 
     def __init__(self, reader: "Ec2Reader | None", clock: Clock = utc_now) -> None:
         self.reader, self.clock = reader, clock
+        self.dns = DnsLookup(reader)
         self.loader = Loader()
         self.progress: Callable[[str], object] = lambda _: None
 
     def reports(self, discovery: Discovery, recalled: Recalled | None = None) -> list[TargetReport]:
         inspections = self.inspect(discovery.targets, recalled)
+        if self.reader and any(target.entry.cloudtrail for target in discovery.targets):
+            from reconciler.attribution import Attribution
+
+            self.progress("Asking CloudTrail")
+            Attribution(self.reader, threading.Event()).annotate(inspections)
         return [*(inspection.report() for inspection in inspections), *discovery.reports()]
 
     def inspect(self, targets: Sequence[Target], recalled: Recalled | None = None) -> list[Inspection]:
@@ -63,9 +71,11 @@ class Inspector:
                 inspection.survey = Survey(loaded.subject, inspection.past, view, links)
                 inspection.share = share_of(name, source.identity, inspection.survey, loaded.copies.values())
         estate = Estate({**shares, **{i.target.name: i.share for i in inspections if i.share}}.values())
+        for inspection in inspections:
+            inspection.estate = estate
+        self.dns.attach_zones([inspection for inspection, _ in _readable(inspections)], self.progress)
         for inspection, _ in _readable(inspections):
             with inspection.containing_failure():
-                inspection.estate = estate
                 inspection.check()
         return inspections
 
@@ -83,6 +93,8 @@ class Inspector:
             if inspection.record.searched != subject.state.stamp and not target.source.past_is_cheap:
                 wanted = subject.unexplained() | (copied.get(target.source.identity, set()) - subject.recorders.keys())
                 wanted.difference_update(held.value for held in remembered)
+                if target.entry.dns and self.reader and not remembered:
+                    wanted = {EVERYTHING}  # any old address may be in a record that no state has
             inspection.past = [*remembered, *self.loader.past(target, loaded, wanted)]
             if wanted and wanted <= loaded.searched:
                 inspection.record = replace(inspection.record, searched=subject.state.stamp)
@@ -90,7 +102,10 @@ class Inspector:
     def _read_ec2(self, read: Read) -> "dict[str, Views | ReconcilerError]":
         if self.reader is None:
             return {}
-        requests = {i.target.name: (i.target.entry.access, loaded.subject.wants(i.past)) for i, loaded in read}
+        requests = {
+            i.target.name: (i.target.entry.access, loaded.subject.wants(i.past, thorough=bool(i.target.entry.dns)))
+            for i, loaded in read
+        }
         return dict(self.reader.read(requests))
 
 

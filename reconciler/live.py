@@ -1,6 +1,8 @@
-"""What EC2 said, in the provider's own attribute names, so that the checks need no AWS library."""
+"""What AWS said, so that the checks need no AWS library. EC2's objects have the provider's attribute names."""
 
+import re
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 Attributes = dict[str, Any]
@@ -33,3 +35,41 @@ class RegionView:
     # Every Elastic IP of the account, by public address and by the interface that holds it.
     eips: dict[str, Attributes] = field(default_factory=dict)
     eips_by_interface: dict[str, list[Attributes]] = field(default_factory=dict)
+
+
+class RecordKey(NamedTuple):
+    zone: str
+    name: str
+    type: str
+    set_id: str = ""  # tells apart the members of a weighted, failover or other set
+
+
+@dataclass(slots=True)
+class Zone:
+    """One successful read of a Route 53 zone's A, AAAA and CNAME records."""
+
+    id: str
+    networks: frozenset[str] | None = None  # the VPCs of a private zone
+    records: dict[RecordKey, Attributes] = field(default_factory=dict)  # each as Route 53 spells it
+    pointing_at: dict[str, dict[RecordKey, str]] = field(default_factory=dict)  # by address, with its spelling there
+    aliases: dict[tuple[str, str], list[str]] = field(default_factory=dict)  # their names, by target name and type
+
+
+def dns_name(text: str) -> str:
+    """Route 53 adds a dot, and writes anything unusual in octal: a wildcard is \\052."""
+    return re.sub(r"\\([0-3][0-7]{2})", lambda escape: chr(int(escape[1], 8)), text).rstrip(".").lower()
+
+
+def zone_id(text: str) -> str:
+    return text.rpartition("/")[2]
+
+
+class ApiCall(NamedTuple):
+    """A call to EC2 that succeeded, as CloudTrail recorded it."""
+
+    action: str
+    at: datetime
+    principal: str
+    agent: str
+    request: Attributes
+    response: Attributes

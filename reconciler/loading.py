@@ -18,7 +18,7 @@ from reconciler.state.parse import parse_state
 from reconciler.state.sources.base import MAX_EARLIER_VERSIONS
 from reconciler.targets import Target
 
-_EVERYTHING = "*"
+EVERYTHING = "*"
 
 
 @dataclass(slots=True)
@@ -61,8 +61,8 @@ class Loader:
         """Earlier versions are only evidence: one that cannot be read costs certainty, not the check."""
         state, source = loaded.subject.state, target.source
         if source.past_is_cheap:
-            wanted = {_EVERYTHING}
-        if not state.lineage or wanted <= loaded.searched or _EVERYTHING in loaded.searched:
+            wanted = {EVERYTHING}
+        if not state.lineage or wanted <= loaded.searched or EVERYTHING in loaded.searched:
             return loaded.past
         found: dict[Holding, None] = dict.fromkeys(loaded.past)
         try:
@@ -75,7 +75,7 @@ class Loader:
                     loaded.searched |= wanted
                     break
             else:
-                loaded.searched |= {*wanted, _EVERYTHING}
+                loaded.searched |= {*wanted, EVERYTHING}
         except ReconcilerError as error:
             log.warning("an earlier version of the state could not be read", target=target.name, error=str(error))
         loaded.past = list(found)

@@ -2,8 +2,9 @@
 
 import hashlib
 import shlex
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 Severity = Literal["info", "warning", "critical"]
@@ -14,6 +15,8 @@ Cause = Literal["eip_attached", "eip_moved", "eip_detached", "restarted", "stopp
 Certainty = Literal["confirmed", "suspected"]
 Remedy = Literal["refresh", "apply", "review"]
 Outcome = Literal["applied", "refused", "deferred", "failed", "skipped"]
+# The same for all the findings that one change to one resource caused.
+Occasion = tuple[str | None, Cause, str | None]
 
 RANK: dict[Severity, int] = {"info": 0, "warning": 1, "critical": 2}
 
@@ -41,6 +44,20 @@ class Advice:
         return " ".join([self.command, *(shlex.quote(f"-target={address}") for address in addresses)])
 
 
+@dataclass(frozen=True, slots=True)
+class Culprit:
+    """The call to EC2 that caused a finding."""
+
+    principal: str
+    action: str
+    at: datetime  # in UTC
+    by_terraform: bool
+
+    def __str__(self) -> str:
+        tool = "through Terraform" if self.by_terraform else "outside Terraform"
+        return f"{self.principal} called {self.action} at {self.at:%Y-%m-%d %H:%M:%S} UTC, {tool}"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
     kind: Kind
@@ -66,6 +83,10 @@ class Finding:
     source_target: str | None = None
     held_in: str | None = None
     apply_after: tuple[str, ...] = ()
+    # What Route 53 showed and the state does not: a record on a released address, or one mended by hand.
+    live_dns: Literal["dangling", "corrected"] | None = None
+    culprit: Culprit | None = None
+    outlook: str | None = None  # in a forecast, what the apply will do to `source`
 
     @property
     def id(self) -> str:
@@ -77,6 +98,10 @@ class Finding:
     @property
     def root(self) -> str:
         return self.source or self.address
+
+    @property
+    def occasion(self) -> Occasion:
+        return self.resource_id, self.cause, self.attribute if self.cause == "edited" else None
 
     @property
     def advice_text(self) -> str:
@@ -99,6 +124,14 @@ class Holding(NamedTuple):
 
 def worst(findings: Iterable[Finding]) -> Severity:
     return max((finding.severity for finding in findings), key=RANK.__getitem__, default="info")
+
+
+def culprits_in(findings: Iterable[Finding]) -> dict[Occasion, Culprit]:
+    return {finding.occasion: finding.culprit for finding in findings if finding.culprit}
+
+
+def with_culprits(findings: Iterable[Finding], known: Mapping[Occasion, Culprit]) -> list[Finding]:
+    return [replace(f, culprit=known[f.occasion]) if known and f.occasion in known else f for f in findings]
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
@@ -125,6 +158,7 @@ class TargetReport:
     offline: bool = False
     ignored: int = 0
     waiting: str | None = None  # why new findings have not been acted on yet
+    forecast: bool = False  # of a plan, not of a state
 
     @property
     def status(self) -> Literal["clean", "findings", "error"]:

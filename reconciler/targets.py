@@ -23,6 +23,14 @@ _LEADS_OUT = re.compile(r"^/|(^|/)\.\.(/|$)")
 
 
 @dataclass(frozen=True, slots=True)
+class DnsScope:
+    """Which Route 53 zones to read, and as whom."""
+
+    access: Access
+    zones: tuple[str, ...] = ()  # lower-case globs; none means all
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     """One STATE argument or one item of `targets`. It may lead to many states."""
 
@@ -33,6 +41,8 @@ class Entry:
     options: CheckOptions = field(default_factory=CheckOptions)
     refresh: "Refresh | None" = None
     ignore: "tuple[IgnoreRule, ...]" = ()
+    dns: DnsScope | None = None
+    cloudtrail: bool = False
 
     @property
     def label(self) -> str:

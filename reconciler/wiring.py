@@ -11,7 +11,7 @@ from reconciler.aws.access import Access
 from reconciler.checks.options import CheckOptions
 from reconciler.inspector import Inspector
 from reconciler.state.sources.base import DEFAULT_MAX_BYTES, SourceContext
-from reconciler.targets import Entry
+from reconciler.targets import DnsScope, Entry
 
 if TYPE_CHECKING:
     from reconciler.aws.clients import Clients
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Wiring:
-    """`region`, `max_bytes` and `tags` come from the command line, and win over the configuration."""
+    """All but `config` and `stop` come from the command line, and win over the configuration."""
 
     def __init__(
         self,
@@ -28,9 +28,12 @@ class Wiring:
         region: str | None = None,
         max_bytes: int | None = None,
         tags: bool = False,
+        dns: bool = False,
+        cloudtrail: bool = False,
         stop: threading.Event | None = None,
     ) -> None:
         self.config, self.region, self.stop = config, region, stop or threading.Event()
+        self.dns, self.cloudtrail = dns, cloudtrail
         self.max_bytes = max_bytes or (config.max_state_size if config else DEFAULT_MAX_BYTES)
         options = config.checks.options() if config else CheckOptions()
         self.options = replace(options, compare_tags=tags or options.compare_tags)
@@ -54,14 +57,18 @@ class Wiring:
         context = SourceContext(lambda: self.clients, access=access, max_bytes=self.max_bytes, stop=self.stop)
         ignore = self.config.ignore if self.config else ()
         if locations or self.config is None:
-            return [
-                Entry(location, context, None, access, self.options, ignore=ignore) for location in locations or ["."]
-            ]
+            dns = DnsScope(access) if self.dns else None
+            plain = Entry(".", context, None, access, self.options, None, ignore, dns, self.cloudtrail)
+            return [replace(plain, location=location) for location in locations or ["."]]
         entries = []
         for target in self.config.targets:
             access = replace(target.aws.access(), region=self.region or target.aws.region)
             own_context = self._context(target, access, replace(context, base=self.config.base))
-            entries.append(Entry(target.state, own_context, target.name, access, self.options, target.refresh, ignore))
+            entry = Entry(target.state, own_context, target.name, access, self.options, target.refresh, ignore)
+            zones = tuple(glob.lower().rstrip(".") for glob in target.dns_zones)
+            dns = DnsScope(target.dns_aws.access() if target.dns_aws else access, zones)
+            cloudtrail = self.cloudtrail or target.cloudtrail
+            entries.append(replace(entry, dns=dns if self.dns or target.dns else None, cloudtrail=cloudtrail))
         return entries
 
     def _context(self, target: "TargetSection", access: Access, shared: SourceContext) -> SourceContext:

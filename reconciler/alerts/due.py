@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from reconciler.alerts.sinks.base import Role
 from reconciler.globs import matches_any
-from reconciler.incidents import Delivery, Event, Incident, Notice
+from reconciler.incidents import CULPRIT, Delivery, Event, Incident, Notice
 from reconciler.model import RANK, Severity, reaches
 
 _CLOSING = ("resolved", "healed")
@@ -56,8 +56,11 @@ def _news(incident: Incident, told: Delivery | None, audience: Audience, now: da
         return "opened"
     if RANK[incident.severity] > RANK[told.severity]:
         return "escalated"
-    if incident.facts.difference(told.facts.split()) and audience.role != "pager":
+    untold = incident.facts.difference(told.facts.split())
+    if untold - {CULPRIT} and audience.role != "pager":
         return "updated"
+    if CULPRIT in untold and audience.role != "forgetful":  # which hears it with every keepalive
+        return "attributed"
     return "reminder" if audience.repeat and now - told.at >= audience.repeat else None
 
 

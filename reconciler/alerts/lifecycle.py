@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from reconciler.incidents import Incident, Resolution, incident_key
-from reconciler.model import Finding, Severity, in_order, reaches, worst
+from reconciler.model import Finding, Severity, culprits_in, in_order, reaches, with_culprits, worst
 from reconciler.records import TargetRecord
 
 UNREADABLE_AFTER = 3
@@ -109,7 +109,9 @@ def _carried_on(before: Incident | None, shown: Incident, now: datetime) -> Inci
     if before.resolved_at is None:
         # A later cycle with nothing to refresh does not undo what the last refresh came to.
         refresh = shown.refresh or (before.refresh if before.refresh and before.refresh.outcome == "applied" else None)
-        return replace(shown, id=before.id, opened_at=before.opened_at, reopenings=before.reopenings, refresh=refresh)
+        findings = tuple(with_culprits(shown.findings, culprits_in(before.findings)))
+        shown = replace(shown, findings=findings, refresh=refresh, looked_at=before.looked_at)
+        return replace(shown, id=before.id, opened_at=before.opened_at, reopenings=before.reopenings)
     reopened = now - before.resolved_at < REOPENING_WINDOW and before.resolution == "cleared"
     return replace(shown, reopenings=before.reopenings + 1 if reopened else 0)
 

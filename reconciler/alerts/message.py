@@ -51,12 +51,15 @@ def compose(notice: Notice) -> Message:
         return Message(title(notice), notes=tuple(notes if incident.resolution == "healed" else ()))
     if incident.error:
         hidden = _first([f"- {target}" for target in incident.targets], _MOST_LINES)
-        step = Step("Nothing in these targets is being checked. Find out why", "reconciler doctor")
+        step = Step("Stale addresses in these targets can go unnoticed. Find out why", "reconciler doctor")
         return Message(title(notice), (_clean(incident.error), *hidden), (step,))
     group = _group(incident)
+    who = [_clean(f"Who: {culprit}") for culprit in group.culprits]
+    if notice.event == "attributed":
+        return Message(title(notice), notes=tuple(who[1:]))
     lines = [f"- {finding.severity}: {_sentence(finding)}" for finding in in_order([*group.own, *group.holders])]
     steps = tuple(map(_bounded, group.steps[:_MOST_STEPS]))
-    return Message(title(notice), _first(lines, _MOST_LINES), steps, (*notes, *map(_clean, group.cures[:2])))
+    return Message(title(notice), _first(lines, _MOST_LINES), steps, (*who, *notes, *map(_clean, group.cures[:2])))
 
 
 def compose_digest(notices: Sequence[Notice]) -> Message:
@@ -75,6 +78,8 @@ def title(notice: Notice) -> str:
     if notice.event in ("resolved", "healed"):
         verb = "Healed" if incident.resolution == "healed" else "Resolved"
         return _clean(f"{verb}: {where}{_change(incident)}: {_ENDINGS[incident.resolution or 'cleared']}")
+    if notice.event == "attributed":
+        return _clean(f"Who changed {where}: {_group(incident).culprits[0]}", 2 * _LONGEST_LINE)
     prefix = {"escalated": "Now ", "reminder": "Still ", "updated": "Still "}.get(notice.event, "")
     what = ""
     if not incident.error:

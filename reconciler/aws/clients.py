@@ -125,10 +125,12 @@ class Clients:
         attempts = {} if "AWS_MAX_ATTEMPTS" in os.environ else {"total_max_attempts": 5}
         if service == "sns":  # a sink, whose retries the courier owns
             attempts = {"total_max_attempts": 1}
+        elif service == "cloudtrail" and attempts:  # the next cycle asks again
+            attempts = {"total_max_attempts": 2}
         config = Config(
             retries={"mode": "adaptive", **attempts},
             connect_timeout=5,
-            read_timeout=10 if service == "sns" else 60,
+            read_timeout=10 if service in ("sns", "cloudtrail") else 60,
             max_pool_connections=16,
             user_agent_extra=f"tfstate-reconciler/{__version__}",
         )

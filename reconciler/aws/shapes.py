@@ -18,6 +18,7 @@ def instance(item: Item) -> Attributes:
         "private_dns": item.get("PrivateDnsName", ""),
         "vpc_security_group_ids": [group["GroupId"] for group in item.get("SecurityGroups", ())],
         "vpc_id": item.get("VpcId", ""),
+        "launched_at": item.get("LaunchTime"),  # each start sets it anew
         "tags_all": _tags(item.get("Tags")),
     }
     if "SourceDestCheck" in item:

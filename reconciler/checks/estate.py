@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from reconciler.checks.declared import addresses_in
 from reconciler.checks.links import Links
 from reconciler.checks.networks import Networks
 from reconciler.checks.survey import Retired, Survey
 from reconciler.checks.types import PUBLIC_ATTRIBUTES
+from reconciler.live import RecordKey
 from reconciler.state.backends import Backend
 from reconciler.state.model import Output, Resource, State
 from reconciler.state.values import unwrap
@@ -49,6 +52,7 @@ class Share:
     mentions: frozenset[str] = frozenset()  # addresses that it uses and does not own
     outputs: frozenset[tuple[str, str]] = frozenset()  # (name, address)
     reads: frozenset[str] = frozenset()  # the identities of the states whose outputs it copies
+    records: frozenset[tuple[RecordKey, str]] = frozenset()  # its Route 53 records, with each address
 
 
 def remote_states(state: State, folder: Path) -> Iterator[tuple[Resource, str]]:
@@ -75,7 +79,9 @@ def share_of(target: str, identity: str, survey: Survey, reads: Iterable[str]) -
     def lapse(retired: Retired) -> Lapse:
         held = retired.held
         network = None if is_public(held.attribute, held.value) else networks.of(subject.by_id.get(held.resource_id))
-        return Lapse(retired, network, bool(survey.live_eip(held.value) or survey.links.of_eip("", held.value)))
+        # A state goes on declaring an EIP that has been released, so it is believed only offline.
+        elastic = survey.links.of_eip("", held.value) if survey.views is None else survey.live_eip(held.value)
+        return Lapse(retired, network, bool(elastic))
 
     evidence = (retired for group in survey.retired.values() for retired in group)
     return Share(
@@ -93,6 +99,7 @@ def share_of(target: str, identity: str, survey: Survey, reads: Iterable[str]) -
             if isinstance(reference.holder, Output)
         ),
         reads=frozenset(reads),
+        records=frozenset((key, ip) for key, record in subject.dns_records.items() for ip in addresses_in(record)),
     )
 
 
@@ -122,6 +129,14 @@ class Estate:
         if share.target not in self._published:
             self._published[share.target] = {held for _, held in share.outputs}
         return ip in self._published[share.target]
+
+    def declares(self, key: RecordKey, ip: str) -> bool:
+        """Whether some state manages the record, and has it pointing at the address."""
+        return (key, ip) in self._records
+
+    @cached_property
+    def _records(self) -> set[tuple[RecordKey, str]]:
+        return {record for share in self.shares.values() for record in share.records}
 
     def route(self, start: Share, end: Share) -> list[Share] | None:
         """The states through whose outputs a value of `end` reaches `start`, from `end` on."""

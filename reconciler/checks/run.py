@@ -1,5 +1,6 @@
 """All the checks, on one state."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from reconciler.checks.across import AcrossStates
@@ -19,13 +20,16 @@ class Checked(NamedTuple):
     ignored: list[Finding]
 
 
-def check(survey: Survey, options: CheckOptions, across: AcrossStates) -> Checked:
+def check(
+    survey: Survey, options: CheckOptions, across: AcrossStates, dns: Callable[[list[Finding]], list[Finding]]
+) -> Checked:
+    """`dns` revises the stale references by what Route 53 serves."""
     foreign = list(across.stale_dependents())
     explained = {(finding.address, old) for finding in foreign for old, _ in finding.swaps}
     suspicions = Suspicions(survey, options, across)
     unexplained = (f for f in suspicions if explained.isdisjoint((f.address, old) for old, _ in f.swaps))
     suspected = merge([*stale_references(survey, options), *foreign, *unexplained])
-    references = list(with_verdicts(suspected, survey, options))
+    references = merge(dns(list(with_verdicts(suspected, survey, options))))
     notable = (finding for finding in references if finding.severity != "info" and not options.ignores(finding))
     in_use = {(finding.root, old) for finding in notable for old, _ in finding.swaps} | set(across.used_elsewhere())
     risks = merge([*replacement_risks(survey, options), *standing_risks(survey, options)])

@@ -1,11 +1,13 @@
 """A state, indexed once for as long as it stays the same."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
+from reconciler.checks.declared import declared_records
 from reconciler.checks.holdings import watched_in
 from reconciler.checks.links import Links
 from reconciler.checks.types import WATCHED
-from reconciler.live import Place, Want
+from reconciler.live import Place, RecordKey, Want
 from reconciler.model import Holding
 from reconciler.state.index import Reference, index_references
 from reconciler.state.model import Output, Resource, State
@@ -28,6 +30,10 @@ class Subject:
             for ip in dict(WATCHED[resource.type].held(resource.attributes)):
                 self.recorders.setdefault(ip, []).append(resource)
 
+    @cached_property
+    def dns_records(self) -> dict[RecordKey, Resource]:
+        return declared_records(self.state)
+
     def unexplained(self) -> set[str]:
         """The addresses and ids in use that only the past could account for."""
         return {
@@ -38,15 +44,18 @@ class Subject:
             and not all(self._has_evident_owner(value, r) for r in references)
         }
 
-    def wants(self, past: Iterable[Holding]) -> Iterator[tuple[Place, Want]]:
+    def wants(self, past: Iterable[Holding], *, thorough: bool = False) -> Iterator[tuple[Place, Want]]:
+        """`thorough` also asks after what has left an emptied state, or a region in which nothing remains."""
         for resource, place in self.places.items():
             if want := WATCHED[resource.type].want(resource):
                 yield place, want
         # A resource that left this state may live on in another, with its addresses.
         # It is looked for only where we read anyway: an account that the state has left may be closed to us.
         places = set(self.places.values())
+        accounts = {place.account for place in places}
         for held in past:
-            if held.resource_id not in self.by_id and Place(held.account, held.region) in places:
+            near = thorough and held.region and (not accounts or held.account in accounts)
+            if held.resource_id not in self.by_id and (near or Place(held.account, held.region) in places):
                 ghost = Resource(address="", type=held.type, managed=True, attributes={"id": held.resource_id})
                 if (want := WATCHED[held.type].want(ghost)) and want.id:
                     yield Place(held.account, held.region), want

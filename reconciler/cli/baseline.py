@@ -44,8 +44,8 @@ def baseline(
         for inspection in (
             () if clear else wiring.inspector().inspect(chosen, Recalled(memories, store.shares.current()))
         ):
-            if inspection.error:
-                errors.append(str(inspection.error))
+            if error := inspection.error or inspection.dns_error:
+                errors.append(str(error))
                 continue
             notable = [f for f in inspection.findings if f.severity != "info" or f.certainty == "suspected"]
             # A suspicion is accepted with whatever a plan later makes of it.
@@ -53,6 +53,6 @@ def baseline(
             store.history.observe([observation(inspection)], inspection.at)
             store.targets.save([replace(inspection.record, entry=inspection.target.entry.label, baseline=accepted)])
             print(f"{printable(inspection.target.name)}: accepted {count(len(accepted), 'finding')}")
-    for error in errors:
-        complain(error)
+    for message in errors:
+        complain(message)
     return int(bool(errors))

@@ -14,7 +14,7 @@ from reconciler.cli.output import (
     finish,
     progress,
 )
-from reconciler.errors import StoreError
+from reconciler.errors import ConfigError, StoreError
 from reconciler.logs import log
 from reconciler.targets import find_targets
 from reconciler.units import parse_size
@@ -33,15 +33,19 @@ def check(
     fail_on: FailOnOption = FailOn.WARNING,
     verbose: VerboseOption = False,
     tags: Annotated[bool, typer.Option("--tags", help="Compare tags too.")] = False,
+    dns: Annotated[bool, typer.Option("--dns", help="Read Route 53, to find records left dangling.")] = False,
+    cloudtrail: Annotated[bool, typer.Option("--cloudtrail", help="Ask CloudTrail who made each change.")] = False,
     max_state_size: Annotated[
         int | None,
         typer.Option(parser=parsed_by(parse_size), metavar="SIZE", help="Refuse a larger state.  [default: 256MiB]"),
     ] = None,
 ) -> int:
     """Compare states with EC2 and report what is stale. Writes nothing and takes no lock."""
+    if offline and (dns or cloudtrail):
+        raise ConfigError("--dns and --cloudtrail read AWS, so they cannot go with --offline")
     with progress() as show:
         settings = configured(config) if config else None
-        wiring = Wiring(settings, region=region, max_bytes=max_state_size, tags=tags)
+        wiring = Wiring(settings, region=region, max_bytes=max_state_size, tags=tags, dns=dns, cloudtrail=cloudtrail)
         inspector = wiring.inspector(offline=offline)
         inspector.progress = show
         discovery, recalled = find_targets(wiring.entries(states or ())), None

@@ -12,6 +12,8 @@ KEYS = {
     "REGION": "target.aws.region",
     "ROLE_ARN": "target.aws.role_arn",
     "EXTERNAL_ID": "target.aws.external_id",
+    "DNS": "target.dns",
+    "CLOUDTRAIL": "target.cloudtrail",
     "WORKDIR": "target.refresh.workdir",
     "BINARY": "target.refresh.binary",
     "WORKSPACE": "target.refresh.workspace",

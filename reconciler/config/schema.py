@@ -50,6 +50,20 @@ class TargetSection(Section):
     """For a state in S3 whose bucket needs other credentials, or another region, than `aws`."""
     refresh: Refresh | None = None
     """Without it the target is only alerted on."""
+    dns: bool = False
+    """Read Route 53, to find the records that point at an address which this target has released."""
+    dns_zones: Globs = ()
+    """Globs on the names or ids of the zones to read. By default, all."""
+    dns_aws: Aws | None = None
+    """For zones in another account than `aws`."""
+    cloudtrail: bool = False
+    """Look in CloudTrail for who caused each incident."""
+
+    @model_validator(mode="after")
+    def _dns_is_on(self) -> Self:
+        if (self.dns_zones or self.dns_aws) and not self.dns:
+            raise ValueError("dns_zones and dns_aws need `dns: true`")
+        return self
 
 
 class Checks(Section):

@@ -17,7 +17,7 @@ from reconciler.daemon.page import PAGES
 from reconciler.daemon.service import Service
 from reconciler.errors import describe
 from reconciler.logs import log, origin
-from reconciler.report.data import report_data
+from reconciler.report.data import culprit_data, report_data
 
 Handler = Callable[[Service, Request], Response]
 
@@ -92,6 +92,7 @@ def _status(service: Service, _: Request) -> Response:
         target |= {"checked_at": _time(record.checked_at), "succeeded_at": _time(record.succeeded_at)}
     incidents = [
         {"key": i.key, "target": i.target, "root": i.root, "severity": i.severity, "opened_at": _time(i.opened_at)}
+        | {"changed_by": culprit_data(next((finding.culprit for finding in i.findings if finding.culprit), None))}
         for i in service.store.incidents.latest().values()
         if i.resolved_at is None
     ]

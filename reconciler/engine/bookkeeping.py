@@ -62,9 +62,9 @@ def succeeded(
         entry=inspection.target.entry.label,
         checked_at=now,
         succeeded_at=now,
-        error=None,
-        error_subject=None,
-        failures=0,
+        error=redact(str(inspection.dns_error)) if inspection.dns_error else None,
+        error_subject=inspection.dns_error.subject if inspection.dns_error else None,
+        failures=record.failures if inspection.dns_error else 0,
         watched=report.watched,
         findings=_standing(inspection, floor, waits),
         waiting={id_: record.waiting.get(id_, now) for id_ in waits},
@@ -85,6 +85,7 @@ def after_refresh(before: Inspection, after: Inspection, floor: Severity, refres
     result.healed = [finding for finding in gone if finding.remedy == "refresh" and not finding.caution]
     # A refresh also records a stop or a console edit elsewhere. That mends nothing, so people still hear of it.
     absorbed = [f for f in gone if (f.remedy == "review" or f.caution) and f.kind != "replacement_risk"]
+    absorbed = [finding for finding in absorbed if finding.live_dns != "corrected"]
     result.record = replace(result.record, findings=(*result.record.findings, *absorbed))
     return result
 

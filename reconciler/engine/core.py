@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from reconciler.alerts.dispatch import Dispatcher
+from reconciler.attribution import Attribution, may_attribute
 from reconciler.config.refresh import Refresh
-from reconciler.engine import bookkeeping, roster
+from reconciler.engine import attributing, bookkeeping, roster
 from reconciler.engine.bookkeeping import Result
 from reconciler.engine.cycle import Cycle
 from reconciler.engine.lookout import Lookout
@@ -53,6 +54,7 @@ class Engine:
         self._patience = Patience(settings.floor, settings.confirm_after, settings.max_wait)
         self._confirming = ThreadPoolExecutor(1, "confirm")
         self._refreshing = ThreadPoolExecutor(settings.parallel_refreshes, "refresh")
+        self._attributing = ThreadPoolExecutor(1, "attribute")
         self._pruned_at: datetime | None = None
 
     def start(self, only: Sequence[Target] | None = None) -> Cycle:
@@ -71,10 +73,12 @@ class Engine:
         """Waits for the work in hand."""
         self._confirming.shutdown()
         self._refreshing.shutdown()
+        self._attributing.shutdown()
         self.dispatcher.close()
 
     def _begin(self, cycle: Cycle, only: Sequence[Target] | None) -> None:
         self.store.database.revision()  # a newer release may have upgraded a shared store since we opened it
+        self.inspector.dns.expire(wholly=only is None)
         only, results = self._take_stock(cycle) if only is None else (only, [])
         # Locked before they are read, so that nothing we decide rests on a view from before another run's refresh.
         busy = {target.name for target in only if not cycle.lock(target.name)}
@@ -105,14 +109,18 @@ class Engine:
     def _confirm(self, cycle: Cycle, first: list[Inspection], due: float) -> None:
         if self.stop.wait(max(0.0, due - time.monotonic())):
             return
+        self.inspector.dns.expire(wholly=False)
         second = self._lookout.inspect([inspection.target for inspection in first])
         self._decide(cycle, list(zip(second, map(self._patience.news, first), strict=True)), [])
 
     def _decide(self, cycle: Cycle, reads: list[tuple[Inspection, set[str]]], results: list[Result]) -> None:
         # Before any refresh, which would erase the old addresses.
         cycle.affected |= self._lookout.observe([inspection for inspection, _ in reads])
+        cycle.attributable |= {i.target.name: i for i, _ in reads if may_attribute(i)}
         for inspection, seen_before in reads:
             rules = inspection.target.refresh
+            if inspection.dns_error and cycle.complete:
+                inspection.record = replace(inspection.record, failures=inspection.record.failures + 1)
             if inspection.error is None:
                 with inspection.containing_failure():
                     waits = self._patience.waits(inspection, seen_before)
@@ -138,5 +146,16 @@ class Engine:
         self.dispatcher.update_incidents({result.record.name: result.healed for result in results if result.healed})
         for result in results:
             cycle.unlock(result.record.name)
+        self._deliver(cycle)
+        if results and cycle.attributable and (reader := self.inspector.reader):
+            # Made here, so that rounds which queue behind a slow CloudTrail run out of time and end at once.
+            cycle.track(self._attributing.submit(self._attribute, cycle, Attribution(reader, self.stop)))
+
+    def _deliver(self, cycle: Cycle) -> None:
         for delivery in self.dispatcher.deliver(cycle.tallies):
             cycle.track(delivery)
+
+    def _attribute(self, cycle: Cycle, attribution: Attribution) -> None:
+        if attributing.attribute(attribution, dict(cycle.attributable), self.store, self.inspector.clock()):
+            self._deliver(cycle)
+        attributing.show_culprits(list(cycle.reports.values()), self.store)

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 
 from reconciler.alerts.courier import Tally
 from reconciler.errors import ReconcilerError, describe
+from reconciler.inspection import Inspection
 from reconciler.logs import log, origin
 from reconciler.model import TargetReport
 from reconciler.store.locks import Locks
@@ -23,6 +24,7 @@ class Cycle:
         self.faults: list[str] = []  # those that belong to no target
         self.busy: set[str] = set()  # targets that another cycle or run is working on
         self.affected: set[str] = set()  # targets that hold an address which this cycle found to be old
+        self.attributable: dict[str, Inspection] = {}  # of the targets that opted in to CloudTrail
         self.duration = 0.0
         self._started = time.monotonic()
         self._locks, self._locked = locks, set[str]()

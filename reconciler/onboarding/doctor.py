@@ -10,6 +10,7 @@ from reconciler.aws.reader import Ec2Reader
 from reconciler.checks.subject import Subject
 from reconciler.config.schema import Config
 from reconciler.config.serving import is_loopback, split_address
+from reconciler.dns_lookup import dns_accesses
 from reconciler.errors import AwsError, ReconcilerError
 from reconciler.live import Place
 from reconciler.onboarding.checkouts import Checkouts
@@ -18,6 +19,7 @@ from reconciler.onboarding.permissions import Need, aws_failure, try_aws
 from reconciler.onboarding.results import Result, concerning, failed, merged
 from reconciler.onboarding.states import States, state_failure
 from reconciler.onboarding.storage import try_storage
+from reconciler.onboarding.zones import ZoneNeed, try_zones
 from reconciler.state.backends import without_secrets
 from reconciler.state.model import State
 from reconciler.targets import Entry, Target, find_targets
@@ -39,6 +41,7 @@ def examine(config: Config) -> list[Result]:
         targets = _Targets(Ec2Reader(wiring.clients), checkouts)
         results += [result for found in pool.map(targets.examine, discovery.targets) for result in found]
         results += try_aws(targets.needs, wiring.clients, pool)
+        results += try_zones(targets.zone_needs, wiring.clients, pool)
     return merged([*results, *try_storage(config), *try_sinks(config, wiring.clients, names), *_try_http(config)])
 
 
@@ -59,6 +62,7 @@ class _Targets:
     def __init__(self, reader: Ec2Reader, checkouts: Checkouts) -> None:
         self.reader, self.checkouts, self.states = reader, checkouts, States()
         self.needs: list[Need] = []
+        self.zone_needs: list[ZoneNeed] = []
 
     def examine(self, target: Target) -> list[Result]:
         results: list[Result] = []
@@ -88,9 +92,16 @@ class _Targets:
             yield Result("ok", "identity", "the state has nothing to look up in EC2")
         for place in places:
             try:
-                self.needs.append(Need(target.name, self.reader.access_to(place, target.entry.access), place.account))
+                access = self.reader.access_to(place, target.entry.access)
+                self.needs.append(Need(target.name, access, place.account, target.entry.cloudtrail))
             except AwsError as error:
                 yield aws_failure(error) if error.subject else failed("identity", error, "set the target's aws.region")
+        if scope := target.entry.dns:
+            try:
+                accesses = dns_accesses(scope, places, self.reader.clients.default_region(scope.access))
+                self.zone_needs += (ZoneNeed(target.name, access, scope.zones) for access in accesses)
+            except AwsError as error:
+                yield aws_failure(error)
 
     def _guess_need(self, target: Target) -> None:
         """With no state to say where its resources are, the configured region still shows a missing permission."""

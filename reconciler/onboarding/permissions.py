@@ -29,6 +29,8 @@ PROBES = (
     Probe("ec2:DescribeNetworkInterfaces", "describe_network_interfaces", _FEW),
     Probe("ec2:DescribeSpotInstanceRequests", "describe_spot_instance_requests", _FEW),
 )
+# Without it only the attribution is lost.
+_CLOUDTRAIL = Probe("cloudtrail:LookupEvents", "lookup_events", {"MaxResults": 1}, "warn")
 
 
 class Need(NamedTuple):
@@ -37,6 +39,7 @@ class Need(NamedTuple):
     target: str
     access: Access
     account: str
+    cloudtrail: bool = False
 
 
 def try_aws(needs: Iterable[Need], clients: Clients, pool: Executor) -> list[Result]:
@@ -70,17 +73,19 @@ def _try_access(clients: Clients, needs: list[Need]) -> list[Result]:
     fix = "give the target an `aws.profile` or `aws.role_arn` for that account"
     results = [
         Result("FAIL", "identity", f"the state is for account {wanted}, not {account} ({access.label})", fix, (target,))
-        for target, _, wanted in needs
+        for target, _, wanted, _ in needs
         if wanted not in ("", account)
     ]
     if served := [need.target for need in needs if need.account in ("", account)]:
         results.append(Result("ok", "identity", "AWS accepts", about=(f"{access.label} in account {account}",)))
-        results += concerning(served, _probe(clients, access, account))
+        results += concerning(served, _probe(clients, access, account, PROBES))
+        if asking := [need.target for need in needs if need.cloudtrail and need.target in served]:
+            results += concerning(asking, _probe(clients, access, account, [_CLOUDTRAIL]))
     return results
 
 
-def _probe(clients: Clients, access: Access, account: str) -> Iterator[Result]:
-    for probe in PROBES:
+def _probe(clients: Clients, access: Access, account: str, probes: Iterable[Probe]) -> Iterator[Result]:
+    for probe in probes:
         try:
             with translated(access):
                 client = clients.client(access, probe.action.partition(":")[0])

@@ -11,7 +11,9 @@ from reconciler.report.groups import printable
 from reconciler.units import count
 
 Level = Literal["ok", "warn", "FAIL"]
-Topic = Literal["config", "state", "lock", "past", "identity", "permission", "refresh", "store", "sinks", "serve"]
+Topic = Literal[
+    "config", "state", "lock", "past", "identity", "permission", "dns", "refresh", "store", "sinks", "serve"
+]
 _LEVELS, _TOPICS = get_args(Level), get_args(Topic)
 _URL = re.compile(r'(https?://)(?:[^/\s"]*@)?([^/?\s"]*)[^\s"]*')
 _INDENT = " " * 18

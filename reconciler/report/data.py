@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from reconciler.model import Finding, TargetReport
+from reconciler.model import Culprit, Finding, TargetReport
 
 SCHEMA_VERSION = 1
 
@@ -23,12 +23,25 @@ def finding_data(finding: Finding) -> dict[str, Any]:
         "source": finding.source,
         "source_target": finding.source_target,
         "apply_after": list(finding.apply_after),
+        "live_dns": finding.live_dns,
         "cause": finding.cause,
         "severity": finding.severity,
         "certainty": finding.certainty,
         "remedy": finding.remedy,
         "summary": finding.summary,
         "advice": finding.advice_text,
+        "changed_by": culprit_data(finding.culprit),
+    }
+
+
+def culprit_data(culprit: Culprit | None) -> dict[str, Any] | None:
+    if culprit is None:
+        return None
+    return {
+        "principal": culprit.principal,
+        "action": culprit.action,
+        "at": culprit.at.isoformat(),
+        "terraform": culprit.by_terraform,
     }
 
 

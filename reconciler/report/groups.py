@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from reconciler.model import RANK, Advice, Cause, Finding, Severity, in_order, worst
+from reconciler.model import RANK, Advice, Cause, Culprit, Finding, Severity, in_order, worst
 
 _CAUSES: dict[Cause, str] = {
     "eip_attached": "Elastic IP attached",
@@ -18,6 +18,7 @@ _CAUSES: dict[Cause, str] = {
 # A review can change what the others should do, and an apply builds on the refreshed state.
 _STEP_ORDER = {"review": 0, "refresh": 1, "apply": 2}
 _MOST_TARGETS = 10
+_MOST_CULPRITS = 3
 
 
 class Step(NamedTuple):
@@ -44,7 +45,13 @@ class Group:
         return worst(self.findings)
 
     @property
+    def outlook(self) -> str | None:
+        return self.findings[0].outlook
+
+    @property
     def why(self) -> str:
+        if self.outlook:
+            return self.outlook
         if all(finding.kind == "address_order" for finding in self.findings):
             return "addresses out of order"
         if cause := next((f.cause for f in self.findings if f.cause != "unknown"), None):
@@ -84,6 +91,10 @@ class Group:
             Step(advice.step, advice.command_for(dict.fromkeys(named) if len(named) <= _MOST_TARGETS else ()))
             for advice, named in addresses.items()
         ]
+
+    @property
+    def culprits(self) -> list[Culprit]:
+        return list(dict.fromkeys(finding.culprit for finding in self.findings if finding.culprit))[:_MOST_CULPRITS]
 
     @property
     def cures(self) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from reconciler.model import TargetReport
 from reconciler.report import summary
-from reconciler.report.groups import Group, by_root, printable
+from reconciler.report.groups import Group, printable
 
 _MOST_ROWS = 100
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~#!]|(?<![0-9A-Za-z])_|_(?![0-9A-Za-z])")
@@ -38,19 +38,27 @@ def _target(report: TargetReport, verbose: bool) -> Iterator[str]:
         yield f"**Error:** {_prose(report.error)}"
     for label, reason in summary.remarks(report):
         yield f"**{label}:** {_prose(reason)}"
-    for group in by_root(finding for finding in report.findings if verbose or finding.severity != "info"):
+    groups, cut = summary.shown(report, verbose)
+    for group in groups:
         yield from _group(group)
+    if cut:
+        yield f"{cut}."
     if not verbose and (note := summary.left_out(report)):
         yield f"{note}."
 
 
 def _group(group: Group) -> Iterator[str]:
     yield f"### {group.severity.capitalize()}: {_code(group.root)}, {group.why}"
+    for culprit in group.culprits:
+        yield f"**Who:** {_prose(str(culprit))}."
     findings = [*group.own, *group.holders]
-    rows = ["| Severity | Address | Recorded | Actual | Finding |", "|---|---|---|---|---|"]
+    # A plan seldom knows both addresses, and the summary gives those that it does.
+    columns = ["Address"] if group.outlook else ["Address", "Recorded", "Actual"]
+    rows = [f"| Severity | {' | '.join(columns)} | Finding |", "|---" * (len(columns) + 2) + "|"]
     for finding in findings[:_MOST_ROWS]:
         level = finding.severity + ", suspected" * (finding.certainty == "suspected")
-        values = (_code(value).replace("|", r"\|") for value in (finding.address, finding.recorded, finding.actual))
+        cells = (finding.address, finding.recorded, finding.actual)[: len(columns)]
+        values = (_code(value).replace("|", r"\|") for value in cells)
         rows.append(f"| {level} | {' | '.join(values)} | {_prose(finding.summary)} |")
     yield "\n".join(rows)
     if len(findings) > _MOST_ROWS:

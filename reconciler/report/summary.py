@@ -4,19 +4,42 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from reconciler.model import TargetReport
-from reconciler.report.groups import by_root
+from reconciler.report.groups import Group, by_root
 from reconciler.units import count
+
+# A forecast has to fit a pull-request comment, which GitHub limits to 65,536 characters.
+_FORECAST_ROWS = 20
+_FORECAST_CHARACTERS = 40_000
 
 
 def headline(report: TargetReport) -> str:
-    if report.error is not None:
+    if report.error is not None and not report.findings:
         return "could not be checked"
     # As many as the report goes on to show.
     counts = Counter(f.severity for group in by_root(report.findings) for f in (*group.own, *group.holders))
     found = ", ".join(f"{counts[level]} {level}" for level in ("critical", "warning") if counts[level]) or "clean"
+    if report.error is not None:
+        return f"could not be fully checked ({'nothing so far' if found == 'clean' else found})"
+    if report.forecast:
+        return f"{found} (forecast for {count(report.watched, 'resource')})"
     scope = f"{count(report.watched, 'resource')} watched" + (", offline: EC2 was not read" if report.offline else "")
     ignored = f", {count(report.ignored, 'finding')} ignored" if report.ignored else ""
     return f"{found} ({scope}{ignored})"
+
+
+def shown(report: TargetReport, verbose: bool) -> tuple[list[Group], str | None]:
+    """The groups to print, and a note if some findings found no room."""
+    groups = by_root(finding for finding in report.findings if verbose or finding.severity != "info")
+    if not report.forecast:
+        return groups, None
+    kept, size = [], 0
+    for group in groups:
+        findings = [*group.own, *group.holders][:_FORECAST_ROWS]
+        size += sum(len(f.address) + len(f.summary) + len(f.advice_text) for f in findings) + len(group.root)
+        if size <= _FORECAST_CHARACTERS:
+            kept.append(Group(group.root, findings))
+    cut = sum(len(group.findings) for group in groups) - sum(len(group.findings) for group in kept)
+    return kept, f"{count(cut, 'more finding')} in the JSON report" if cut else None
 
 
 def remarks(report: TargetReport) -> Iterator[tuple[str, str]]:
@@ -30,7 +53,8 @@ def remarks(report: TargetReport) -> Iterator[tuple[str, str]]:
 
 def left_out(report: TargetReport) -> str | None:
     infos = sum(finding.severity == "info" for finding in report.findings)
-    return f"{count(infos, 'info finding')} not shown (see `check --verbose`)" if infos else None
+    command = "forecast" if report.forecast else "check"
+    return f"{count(infos, 'info finding')} not shown (see `{command} --verbose`)" if infos else None
 
 
 def totals(reports: Sequence[TargetReport]) -> str:

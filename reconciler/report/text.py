@@ -7,7 +7,7 @@ from rich.text import Text
 
 from reconciler.model import Finding, TargetReport
 from reconciler.report import summary
-from reconciler.report.groups import Group, by_root, printable
+from reconciler.report.groups import Group, printable
 
 _STYLES = {
     "critical": "bold red",
@@ -17,6 +17,7 @@ _STYLES = {
     "findings": "yellow",
     "error": "bold red",
 }
+_LIVE_DNS = {"dangling": ", live in Route 53", "corrected": ", state is behind: Route 53 has moved on"}
 _MOST_CLEAN_LINES = 20
 
 
@@ -54,10 +55,12 @@ def _report(reports: Sequence[TargetReport], verbose: bool) -> Iterator[Text]:
 def _target(report: TargetReport, verbose: bool) -> Iterator[Text]:
     for label, reason in summary.remarks(report):
         yield _line("  ", (label, "bold"), f": {reason}")
-    groups = by_root(finding for finding in report.findings if verbose or finding.severity != "info")
+    groups, cut = summary.shown(report, verbose)
     for group in groups:
         yield _line()
         yield from _group(group)
+    if cut:
+        yield from (_line(), _line("  ", (cut, "dim")))
     if not verbose and (note := summary.left_out(report)):
         yield from [_line()] * bool(groups)
         yield _line("  ", (note, "dim"))
@@ -65,14 +68,20 @@ def _target(report: TargetReport, verbose: bool) -> Iterator[Text]:
 
 def _group(group: Group) -> Iterator[Text]:
     yield _line("  ", (group.severity.upper(), _STYLES[group.severity]), " ", (group.root, "bold"), f": {group.why}")
+    for culprit in group.culprits:
+        yield _line("    ", ("Who", "bold"), f": {culprit}")
     swaps = group.swaps
     holders: dict[str, list[Finding]] = {old: [] for old in swaps}
-    for finding in group.holders:
+    for finding in () if group.outlook else group.holders:
         for old in dict(finding.swaps) or ["(blank)"]:
             holders.setdefault(old, []).append(finding)
     for finding in group.own:
         if not finding.swaps:
             yield _line("    ", finding.summary, (" (suspected)" * (finding.certainty == "suspected"), "dim"))
+    if group.outlook and group.holders:
+        old = min(filter(None, (finding.recorded for finding in group.holders)), default="its earlier address")
+        yield _line("    The apply will leave these with ", (old, "red"), ":")
+        yield from _tree(group.holders)
     for old, findings in holders.items():
         absent = "unknown" if any(f.cause == "unknown" for f in findings) or old not in swaps else "none"
         yield _line("    ", (old, "red"), " -> ", (swaps.get(old) or absent, "green"))
@@ -94,4 +103,5 @@ def _tree(findings: list[Finding]) -> Iterator[Text]:
             f"{label:<{width}}  ",
             (finding.severity, _STYLES[finding.severity]),
             (", suspected" * (finding.certainty == "suspected"), "dim"),
+            (_LIVE_DNS.get(finding.live_dns or "", ""), "dim"),
         )

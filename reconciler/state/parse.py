@@ -11,7 +11,7 @@ from reconciler.state.model import Output, Resource, State
 _SHOW_KEYS = {"format_version", "terraform_version", "values", "checks"}
 
 
-def parse_json(data: bytes) -> dict[str, Any]:
+def parse_json(data: bytes, noun: str = "state") -> dict[str, Any]:
     if not data.strip():
         raise IncompleteStateError("the file is empty")
     try:
@@ -23,9 +23,9 @@ def parse_json(data: bytes) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise IncompleteStateError("truncated or not JSON (the text is not UTF-8 or UTF-16)") from None
     except ValueError:
-        raise StateError("not a Terraform state: a number is too long") from None
+        raise StateError(f"not a Terraform {noun}: a number is too long") from None
     if not isinstance(document, dict):
-        raise StateError("JSON, but not a Terraform state")
+        raise StateError(f"JSON, but not a Terraform {noun}")
     return document
 
 
@@ -49,7 +49,7 @@ def _recognise(document: dict[str, Any]) -> State:
     if "encrypted_data" in document:
         raise EncryptedStateError("an encrypted OpenTofu state; decrypt it with `tofu state pull | reconciler check -`")
     if "planned_values" in document or "resource_changes" in document:
-        raise StateError("a plan, not a state")
+        raise StateError("a plan, not a state; give it to `reconciler forecast`")
     if "format_version" in document and document.keys() <= _SHOW_KEYS:
         if str(document["format_version"]).partition(".")[0] not in ("0", "1"):
             raise StateError("an unknown `terraform show -json` format; upgrade reconciler")

@@ -130,3 +130,10 @@ def test_it_is_one_incident_until_the_last_state_is_mended(site, restarted):
     put(restarted, "firewall", rule("ssh", b.NEW), serial=3)
     assert site("run").code == 0
     assert site.pages == ["trigger", "resolve"]
+
+
+def test_a_released_eip_is_followed_though_its_state_still_declares_it(tmp_path, aws):
+    put(tmp_path, "net", b.instance("web", b.EIP), b.eip("front", on="web"))
+    put(tmp_path, "dns", b.record("www", b.EIP))
+    aws.put(b.live_instance("web", b.NEW))
+    check(tmp_path).one("aws_route53_record.www", severity="critical", source="aws_eip.front")

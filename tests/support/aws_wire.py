@@ -1,5 +1,6 @@
 """AWS's query protocol from the server's side: flattened parameters in, XML out, by botocore's own models."""
 
+import json
 from functools import cache
 from xml.sax.saxutils import escape
 
@@ -16,6 +17,8 @@ class AwsError(Exception):
         self.code, self.message, self.status = code, message or code, status
 
     def response(self, service):
+        if service == "cloudtrail":
+            return Response(self.status, json.dumps({"__type": self.code, "message": self.message}))
         error = f"<Error><Code>{self.code}</Code><Message>{escape(self.message)}</Message></Error>"
         if service == "ec2":
             return Response(self.status, f"<Response><Errors>{error}</Errors></Response>", XML)

@@ -33,10 +33,11 @@ class PagerDutySink(Sink):
         }
         if notice.event == "resolved":
             self._post(self.url, {"event_action": "resolve", "dedup_key": incident.key}, timeout)
-        elif notice.event != "healed":
+        elif notice.event not in ("healed", "attributed"):
             payload |= {"severity": incident.severity, "component": clip(incident.root, 255)}
             self._post(self.url, {"event_action": "trigger", "dedup_key": incident.key, "payload": payload}, timeout)
-        if incident.resolution == "healed":
+        # A second trigger would page again if someone has resolved the first by hand.
+        if incident.resolution == "healed" or notice.event == "attributed":
             self._change_event(payload, timeout)
 
     def _change_event(self, payload: dict[str, Any], timeout: float) -> None:

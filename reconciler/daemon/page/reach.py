@@ -58,6 +58,8 @@ def _role(finding: Finding) -> str:
     if finding.kind != "stale_dependent":
         roles = {"stale_output": "output", "attribute_drift": "state", "missing_resource": "missing"}
         return roles.get(finding.kind, finding.kind.replace("_", " "))
+    if finding.live_dns:
+        return "live DNS record" if finding.live_dns == "dangling" else "state is behind"
     block = block_of(finding.address).split(".")
     type_ = block[-2] if len(block) > 1 else ""
     return next((role for role, marks in _ROLES.items() if any(mark in type_ for mark in marks)), "resource")

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from reconciler.incidents import Delivery, Event, Incident, Resolution
+from reconciler.model import culprits_in
 from reconciler.records import RefreshEntry
 
 MOST_MOMENTS = 30
@@ -15,6 +16,7 @@ _SENT: dict[Event, str] = {
     "opened": "Alert",
     "escalated": "Escalation",
     "updated": "Update",
+    "attributed": "Attribution",
     "reminder": "Reminder",
     "resolved": "Resolve",
     "healed": "Healing notice",
@@ -44,6 +46,8 @@ def timeline(incident: Incident, refreshes: Iterable[RefreshEntry], deliveries: 
         for entry in refreshes
         if incident.opened_at - _REFRESH_LEAD <= entry.at <= (incident.resolved_at or entry.at)
     ]
+    for culprit in set(culprits_in(incident.findings).values()):
+        moments.append(Moment(culprit.at, "info", culprit.action, f"Called by {culprit.principal}."))
     if incident.resolved_at:
         moments.append(Moment(incident.resolved_at, "clean", "Resolved", ENDINGS[incident.resolution or "cleared"]))
     elif incident.clear_since:

@@ -78,7 +78,6 @@ def incident_page(service: Service, request: Request) -> Response:
         reach=reach_of(case.group),
         moments=timeline(incident, refreshes, deliveries),
         page=page_of(incident.targets if incident.error else case.group.findings, request.query_params.get("page", "")),
-        culprit=None,  # a sentence on who caused it, shown under the heading
     )
 
 

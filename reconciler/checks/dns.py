@@ -1,0 +1,150 @@
+"""Set the states' evidence beside the records that Route 53 serves now."""
+
+import json
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from reconciler.addresses import Token
+from reconciler.checks import advice
+from reconciler.checks.declared import addresses_in
+from reconciler.checks.estate import Estate, Lapse, Share
+from reconciler.checks.options import CheckOptions
+from reconciler.checks.survey import Retired, Survey
+from reconciler.live import Place, RecordKey, Zone
+from reconciler.model import Advice, Finding
+from reconciler.state.model import block_of
+
+_MOST_NAMED = 3
+_UNMANAGED_CURE = (
+    "To end it, manage the record in an aws_route53_record that reads an aws_eip's public_ip, "
+    "so that it changes and goes with the address."
+)
+
+
+def matters(survey: Survey, estate: Estate, zone: Zone) -> bool:
+    """Whether the zone holds an address that the state has lost, or the state has a stale record in the zone."""
+    return any(ip in zone.pointing_at for ip in survey.retired) or any(
+        key.zone == zone.id and (ip in survey.retired or ip in estate.lapses)
+        for key, record in survey.subject.dns_records.items()
+        for ip in addresses_in(record)
+    )
+
+
+def as_last_seen(findings: Iterable[Finding], before: Sequence[Finding]) -> list[Finding]:
+    """While Route 53 cannot be read, what it last showed stands: nothing resolves, and nothing rises again."""
+    corrected = {finding.id: finding for finding in before if finding.live_dns == "corrected"}
+    kept = [corrected.get(finding.id, finding) for finding in findings]
+    return [*kept, *(finding for finding in before if finding.live_dns == "dangling")]
+
+
+class LiveDns:
+    def __init__(
+        self, survey: Survey, options: CheckOptions, estate: Estate, share: Share, zones: Mapping[str, Zone]
+    ) -> None:
+        self.survey, self.options, self.estate, self.share, self.zones = survey, options, estate, share, zones
+        self.declared = survey.subject.dns_records
+
+    def __call__(self, findings: Iterable[Finding]) -> list[Finding]:
+        keys = {record.address: key for key, record in self.declared.items() if key.zone in self.zones}
+        judged = (self._against_live(f, keys[f.address]) if f.address in keys else f for f in findings)
+        return [*judged, *self._dangling()]
+
+    def _against_live(self, finding: Finding, key: RecordKey) -> Finding:
+        zone = self.zones[key.zone]
+        if finding.attribute != "records" or any(key in zone.pointing_at.get(old, ()) for old, _ in finding.swaps):
+            return finding
+        live = zone.records.get(key)
+        values = ", ".join(item["Value"] for item in (live or {}).get("ResourceRecords", ())[:_MOST_NAMED])
+        now = f"already points it at {values or 'an alias'}" if live else "no longer has the record"
+        linked = not finding.source_target and block_of(finding.root) in self.declared[key].dependencies
+        if refreshable := bool(live and linked and finding.remedy == "apply"):
+            mend = advice.refresh(self.options.commands, finding.advice.cure)
+        else:
+            step = "The state is behind Route 53. Check that the next apply would not bring the old address back"
+            mend = advice.review(self.options.commands, step, finding.advice.cure)
+        return replace(
+            finding,
+            severity="info" if finding.severity == "info" else "warning",
+            remedy="refresh" if refreshable else "review",
+            summary=f"The state is behind: {finding.address} records {finding.recorded}, and Route 53 {now}.",
+            advice=mend,
+            live_dns="corrected",
+        )
+
+    def _dangling(self) -> Iterator[Finding]:
+        for lapse in self.share.lapses:
+            ip = lapse.retired.held.value
+            holding = [(zone, zone.pointing_at[ip]) for zone in self.zones.values() if ip in zone.pointing_at]
+            if not holding or not self._is_released(lapse):
+                continue
+            for zone, records in holding:
+                # A private address is ours only inside its own VPC.
+                if lapse.network is None or lapse.network in (zone.networks or ()):
+                    # Where a state records the old address too, its own finding has said it all.
+                    unrecorded = (key for key in records if not self.estate.declares(key, ip))
+                    yield from (self._finding(zone, key, Token(ip, records[key]), lapse.retired) for key in unrecorded)
+
+    def _is_released(self, lapse: Lapse) -> bool:
+        held = lapse.retired.held
+        if lapse.elastic or any(owner.network == lapse.network for _, owner in self.estate.owners.get(held.value, ())):
+            return False
+        evidence = self.survey.retired[held.value]
+        if any(other.lives_on for other in evidence) or min(evidence, key=lambda r: r.rank) != lapse.retired:
+            return False
+        # Leaving the state is not leaving EC2, so that has to have been asked.
+        in_state = held.resource_id in self.survey.subject.by_id
+        return in_state or Place(held.account, held.region) in (self.survey.views or {})
+
+    def _finding(self, zone: Zone, key: RecordKey, token: Token, retired: Retired) -> Finding:
+        held, managed = retired.held, self.declared.get(key)
+        actual = token.respell(retired.successor)
+        member = f" ({key.set_id})" if key.set_id else ""
+        aliases = _aliases_of(zone, key)
+        also = f" Aliases lead there too: {', '.join(aliases[:_MOST_NAMED])}." if aliases else ""
+        if retired.cause == "stopped":
+            mend = advice.start_instance(held.resource_id, held.region)
+        elif managed:
+            mend = Advice("Apply to put the record back", self.options.commands("apply"), targeted=True)
+        else:
+            step = f"Point {key.name} at {actual}" if actual else f"Take {token.text} out of {key.name}"
+            mend = Advice(step, _change_command(zone, key, token.text, actual), cure=_UNMANAGED_CURE)
+        return Finding(
+            kind="stale_dependent",
+            address=managed.address if managed else f"route53:{'/'.join(filter(None, key))}",
+            attribute="records" if managed else None,
+            recorded=token.text,
+            actual=actual,
+            source=held.resource,
+            cause=retired.cause,
+            severity="critical",
+            remedy="apply" if managed and retired.cause != "stopped" else "review",
+            summary=f"In Route 53, {key.type} {key.name}{member} points at {token.text}, which was {held.resource}'s "
+            f"until {advice.HAPPENED[retired.cause]}; whoever gets that address next receives the traffic.{also}",
+            advice=mend,
+            swaps=((held.value, retired.successor),),
+            unsettled=retired.unsettled,
+            resource_id=held.resource_id,
+            live_dns="dangling",
+        )
+
+
+def _aliases_of(zone: Zone, key: RecordKey) -> list[str]:
+    """Mending the record mends these, so they are no findings of their own."""
+    names = [key.name]
+    for name in names:
+        names += [alias for alias in dict.fromkeys(zone.aliases.get((name, key.type), ())) if alias not in names]
+    return names[1:]
+
+
+def _change_command(zone: Zone, key: RecordKey, old: str, new: str | None) -> str:
+    """Deleting the exact record first makes Route 53 refuse the whole change if someone has edited it since."""
+    record = zone.records[key]
+    values = (new if item["Value"].rstrip(".") == old else item["Value"] for item in record["ResourceRecords"])
+    changes = [{"Action": "DELETE", "ResourceRecordSet": record}]
+    if kept := [{"Value": value} for value in dict.fromkeys(values) if value]:
+        changes.append({"Action": "CREATE", "ResourceRecordSet": record | {"ResourceRecords": kept}})
+    batch = json.dumps({"Changes": changes}, separators=(",", ":"))
+    return shlex.join(
+        ["aws", "route53", "change-resource-record-sets", "--hosted-zone-id", zone.id, "--change-batch", batch]
+    )
