@@ -16,6 +16,7 @@ from reconciler.cli.baseline import baseline
 from reconciler.cli.check import check
 from reconciler.cli.demo import demo
 from reconciler.cli.doctor import doctor
+from reconciler.cli.forecast import forecast
 from reconciler.cli.history import history
 from reconciler.cli.init import init
 from reconciler.cli.notify_test import notify_test
@@ -25,7 +26,7 @@ from reconciler.cli.serve import serve
 from reconciler.errors import ReconcilerError, describe
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (check, init, doctor, run, serve, demo, baseline, history, notify_test):
+for command in (check, forecast, init, doctor, run, serve, demo, baseline, history, notify_test):
     app.command()(command)
 app.add_typer(silence.app, name="silence")
 app.add_typer(config.app, name="config")

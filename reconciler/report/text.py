@@ -80,7 +80,8 @@ def _group(group: Group) -> Iterator[Text]:
             yield _line("    ", finding.summary, (" (suspected)" * (finding.certainty == "suspected"), "dim"))
     if group.outlook and group.holders:
         old = min(filter(None, (finding.recorded for finding in group.holders)), default="its earlier address")
-        yield _line("    The apply will leave these with ", (old, "red"), ":")
+        will = "will" if any(finding.certainty == "confirmed" for finding in group.holders) else "may"
+        yield _line(f"    The apply {will} leave these with ", (old, "red"), ":")
         yield from _tree(group.holders)
     for old, findings in holders.items():
         absent = "unknown" if any(f.cause == "unknown" for f in findings) or old not in swaps else "none"

@@ -1,0 +1,1 @@
+"""What an apply will leave stale, from its plan alone. Pure."""

@@ -1,0 +1,34 @@
+"""Read a plan, or say what the file is instead."""
+
+import json
+
+from reconciler.errors import IncompleteStateError, StateError
+from reconciler.forecast.planned import Planned
+from reconciler.state.parse import parse_json
+
+_HOW = "`terraform plan -out=tfplan`, then `terraform show -json tfplan`"
+_LOG_LINES = f"the log lines of `terraform plan -json`, not a plan; use {_HOW}"
+
+
+def parse_planned(data: bytes) -> Planned:
+    if data.startswith(b"PK\x03\x04"):
+        raise StateError("a binary plan file; convert it with `terraform show -json PLANFILE`")
+    try:
+        document = parse_json(data, "plan")
+    except IncompleteStateError:
+        if '"@level"' in data[:200].decode(json.detect_encoding(data), "ignore"):
+            raise StateError(_LOG_LINES) from None
+        raise
+    if "@level" in document:
+        raise StateError(_LOG_LINES)
+    if "encrypted_data" in document:
+        raise StateError("encrypted by OpenTofu; convert a plan with `tofu show -json PLANFILE`")
+    if document.get("errored"):
+        raise StateError("the plan ended in an error, so it is incomplete")
+    if "planned_values" not in document:
+        if document.keys() & {"lineage", "serial", "values"} or document.keys() == {"format_version"}:
+            raise StateError(f"a state, not a plan; give it to `reconciler check`, or use {_HOW}")
+        raise StateError(f"JSON, but not a Terraform plan; use {_HOW}")
+    if "configuration" not in document:
+        raise StateError("the plan has no `configuration`, so its references cannot be followed")
+    return Planned(document)

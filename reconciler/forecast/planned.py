@@ -1,0 +1,127 @@
+"""A plan's resources and outputs, each with its values and its block of the configuration."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from reconciler.forecast.configuration import Block, Modules, modules_of
+from reconciler.forecast.places import Index, Key, Place, place_of
+from reconciler.refresh.plan import Change, has_true, plan_from
+
+UNCONFIGURED = Block()
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Item:
+    """One instance of a resource or data source, or a root output, whose one attribute is `value`."""
+
+    address: str
+    place: Place
+    type: str
+    managed: bool
+    block: Block
+    actions: tuple[str, ...] = ("no-op",)
+    before: dict[str, Any]
+    after: dict[str, Any]
+    unknown: dict[str, Any]
+    replace_paths: tuple[tuple[Any, ...], ...] = ()
+    dependencies: frozenset[str] = frozenset()  # from the state, so they see through locals
+    value_type: Any = None  # of an output that is wholly known
+
+    @property
+    def is_output(self) -> bool:
+        return self.type == "output"
+
+    @property
+    def is_new(self) -> bool:
+        """Created or replaced."""
+        return "create" in self.actions
+
+    @property
+    def remains(self) -> bool:
+        return self.actions not in (("delete",), ("forget",))
+
+    def is_unknown(self, attribute: str) -> bool:
+        return has_true(self.unknown.get(attribute))
+
+    def changes(self, attribute: str) -> bool:
+        return self.is_unknown(attribute) or (self.before.get(attribute) or None) != (self.after.get(attribute) or None)
+
+    def was(self, attribute: str) -> str:
+        return _text(self.before.get(attribute))
+
+    def will_be(self, attribute: str) -> str:
+        """Empty when there will be none, and when it is not known yet."""
+        return _text(self.after.get(attribute))
+
+
+class Planned:
+    def __init__(self, document: dict[str, Any]) -> None:
+        self.modules: Modules = modules_of(document["configuration"].get("root_module") or {})
+        self.variables = {name: entry.get("value") for name, entry in (document.get("variables") or {}).items()}
+        self.items = list(self._items(document))
+        self.at = Index((item.place, item) for item in self.items if item.remains)
+        # What the changes are computed from. Terraform follows locals to find these, but does not say for whom.
+        self.relevant = {
+            (entry["resource"], entry["attribute"][0])
+            for entry in document.get("relevant_attributes") or []
+            if entry.get("attribute")
+        }
+        self.keys: dict[tuple[str, ...], set[Key]] = {}
+        for item in self.items:
+            for depth, key in enumerate(item.place.keys if item.remains else (), 1):
+                if key is not None:
+                    self.keys.setdefault(item.place.names[:depth], set()).add(key)
+
+    def of_type(self, *types: str) -> list[Item]:
+        return [item for item in self.items if item.type in types]
+
+    def block(self, names: tuple[str, ...]) -> Block:
+        module = self.modules.get(names[:-1])
+        return module.blocks.get(names[-1], UNCONFIGURED) if module else UNCONFIGURED
+
+    def _items(self, document: dict[str, Any]) -> Iterator[Item]:
+        """What the plan leaves out, as `-target` does, stays as the state has it."""
+        plan = plan_from(document)
+        state = {resource.address: resource for resource in plan.refreshed.resources if not resource.deposed}
+        changes = {change.address: change for change in plan.changes if not change.deposed}
+        for address in changes | state:
+            known = state.get(address)
+            change = changes.get(address) or _unchanged(address, state[address].attributes)
+            place = place_of(address)
+            yield Item(
+                address=address,
+                place=place,
+                type=known.type if known else change.type,
+                managed=known.managed if known else change.managed,
+                block=self.block(place.names),
+                actions=change.actions,
+                before=dict(change.before or {}),
+                after=dict(change.after or {}),
+                unknown=dict(change.unknown or {}),
+                replace_paths=change.replace_paths,
+                dependencies=known.dependencies if known else frozenset(),
+            )
+        types = document["planned_values"].get("outputs") or {}
+        kept = {output.name: _unchanged(output.name, output.value) for output in plan.refreshed.outputs}
+        for name, change in (kept | plan.outputs).items():
+            yield Item(
+                address=f"output.{name}",
+                place=Place().child(f"output.{name}"),
+                type="output",
+                managed=False,
+                block=self.modules[()].outputs.get(name, UNCONFIGURED),
+                actions=change.actions,
+                before={"value": change.before},
+                after={"value": change.after},
+                unknown={"value": change.unknown},
+                value_type=types.get(name, {}).get("type"),
+            )
+
+
+def _unchanged(address: str, value: Any) -> Change:
+    return Change(address=address, actions=("no-op",), before=value, after=value)
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
