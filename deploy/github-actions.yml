@@ -34,10 +34,17 @@ jobs:
       - name: Install reconciler
         run: pip install "git+https://git.example.com/you/reconciler.git@COMMIT"
 
-      - name: Apply
+      - name: Plan
         run: |
           terraform init -input=false
-          terraform apply -input=false -auto-approve
+          terraform plan -input=false -out=tfplan
+
+      # Stops the job if the apply would leave DNS or a firewall on an old address, or needlessly replace an instance.
+      - name: Forecast
+        run: terraform show -json tfplan | reconciler forecast - --format markdown --fail-on critical | tee -a "$GITHUB_STEP_SUMMARY"
+
+      - name: Apply
+        run: terraform apply -input=false tfplan
 
       # Optional: a daemon also notices the new state by itself.
       - name: Tell the daemon

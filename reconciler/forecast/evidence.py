@@ -13,6 +13,7 @@ from reconciler.forecast.places import Patterns
 from reconciler.forecast.planned import Item
 from reconciler.forecast.sources import PUBLIC, Sources
 from reconciler.forecast.tracing import Read
+from reconciler.refresh.plan import has_true
 from reconciler.state.model import block_of
 from reconciler.state.values import strings
 
@@ -74,12 +75,20 @@ class Value:
     def is_named_otherwise(self) -> bool:
         if not self.holder.is_output and self.attribute in ("instance", "instances", "attachment", "targets"):
             return True
+        marks = self.holder.unknown.get(self.attribute)
+        keys = [key for key, mark in marks.items() if has_true(mark)] if isinstance(marks, dict) else []
+        if keys and all(map(names_something_else, keys)):
+            return True
         return names_something_else(self.attribute) or names_something_else(self.holder.place.names[-1].split(".")[-1])
 
     @cached_property
     def has_whole_object(self) -> bool:
         marks = [self.planned, self.holder.unknown.get(self.attribute)]
         return {"public_ip", "primary_network_interface_id"} <= set(strings(marks))
+
+    @cached_property
+    def is_other_text(self) -> bool:
+        return not self.tokens and any(strings(self.planned))
 
     @cached_property
     def is_relayed(self) -> bool:
@@ -135,7 +144,7 @@ def _of_read(value: Value, read: Read, move: Move, *, known: bool) -> Strength |
         return None  # what is computed from an unknown address is unknown
     if not (value.is_open or move.old == ""):
         # Hashed or cut up, or else a condition chose something else.
-        return "suspected" if exact and not value.tokens and any(strings(value.planned)) else None
+        return "suspected" if exact and not read.partly and value.is_other_text else None
     if not exact and value.has_whole_object:
         return "confirmed"
     if not exact and (read.unlikely or value.is_named_otherwise or not _has_room(value, move, known=known)):

@@ -13,6 +13,7 @@ from reconciler.model import Cause
 from reconciler.state.values import members
 
 RESTARTS = ("user_data", "user_data_base64", "instance_type")
+_EIP_KEYS = ("id", "allocation_id", "public_ip")
 
 
 class _Arguments(NamedTuple):
@@ -48,12 +49,8 @@ class Move:
 class _Gain(NamedTuple):
     link: Item
     eip: Item  # the link itself, where the Elastic IP is not in this configuration
+    address: str  # empty while it is not known
     sure: bool = True
-    paired: bool = True  # False: it gets one of several, and this may be another's
-
-    @property
-    def address(self) -> str:
-        return (public(self.eip) or public(self.link)) if self.paired else ""
 
 
 def public(item: Item, *, after: bool = True) -> str:
@@ -67,7 +64,7 @@ class Mover:
         self._planned, self._tracer, self._hosts, self._ordering = planned, tracer, hosts, ordering
         links = planned.of_type("aws_eip_association") + planned.of_type("aws_eip")  # the EIP wins in the tables
         self._acting = [link for link in links if _acts(link)]
-        self._eips = {link.was(name): link for link in links for name in ("id", "public_ip") if link.was(name)}
+        self._eips = {link.was(name): link for link in links for name in _EIP_KEYS if link.was(name)}
         # With `-refresh=false` an instance can still show the address from before its Elastic IP.
         self._attached = {
             (link.was("instance") or link.was("instance_id"), link.was("private_ip") or link.was("private_ip_address"))
@@ -143,11 +140,13 @@ class Mover:
         hosts = self._hosts.candidates(reads)
         sure = len(hosts) <= len(links) and not any(read.hidden for read in reads)
         for position, host in enumerate(hosts):
-            yield host, self._gain(links[position % len(links)])._replace(sure=sure, paired=len(links) == 1)
+            gain = self._gain(links[position % len(links)])
+            # Among several, which gets which is a guess.
+            yield host, gain._replace(sure=sure, address=gain.address if len(links) == 1 else "")
 
     def _gain(self, link: Item) -> _Gain:
         if link.type == "aws_eip":
-            return _Gain(link, link)
+            return _Gain(link, link, public(link))
         eip = self._eips.get(link.will_be("allocation_id") or link.will_be("public_ip"))
         if eip is None:
             reads = (
@@ -155,7 +154,9 @@ class Mover:
             )
             found = [self._planned.at[read.place] for read in reads if read.type == "aws_eip"]
             eip = found[0][0] if len(found) == 1 and len(found[0]) == 1 else None
-        return _Gain(link, eip if eip and eip.type == "aws_eip" else link)
+        if eip and eip.type == "aws_eip":
+            return _Gain(link, eip, public(eip))
+        return _Gain(link, link, public(link) or (public(eip, after=False) if eip else ""))
 
     def _on_primary_address(self, host: Item, link: Item) -> bool | None:
         """An Elastic IP on a secondary address leaves `public_ip` alone. None: the plan does not tell."""

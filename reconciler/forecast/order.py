@@ -24,7 +24,9 @@ def address_orders(planned: Planned, tracer: Tracer) -> Iterator[Finding]:
     users: dict[Item, dict[str, bool]] = {}  # for each, whether it is sure to use the order
     for value in (value for item in planned.items for value in values_of(item, tracer)):
         for read in value.reads:
-            for interface in at[read.place][:MOST_SOURCES] if read.attribute == _SET else ():
+            for interface in at[read.place][:MOST_SOURCES] if read.attribute in (None, _SET) else ():
+                if read.attribute is None and not _can_only_be_the_set(value, interface):
+                    continue
                 if (value.changes or _is_rewritten(interface)) and (sure := _uses_order(value, interface)) is not None:
                     users.setdefault(interface, {})[value.holder.address] = sure
     for interface in interfaces:
@@ -45,6 +47,11 @@ def _has_several(interface: Item) -> bool:
 
 def _is_rewritten(interface: Item) -> bool:
     return interface.is_new or interface.changes(_SET)
+
+
+def _can_only_be_the_set(value: Value, interface: Item) -> bool:
+    """Plan JSON dropped the attribute, but no other attribute's addresses are known yet."""
+    return not value.is_open and interface.is_unknown("private_ip") and interface.is_unknown("private_ip_list")
 
 
 def _uses_order(value: Value, interface: Item) -> bool | None:

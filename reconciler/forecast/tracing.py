@@ -23,7 +23,8 @@ _LONGEST_PATH = 8
 class Read(NamedTuple):
     place: Place
     attribute: str | None = None  # None: the whole object, or one that plan JSON drops after `[*]` or `[count.index]`
-    sure: bool = True  # False: it is one of several things in a value, of which the reader takes a part
+    sure: bool = True  # False: it is one of several things in a value, and the reader may take another
+    partly: bool = False  # the reader takes a part of the value that it is in
     unlikely: bool = False  # it came by a name such as `ids`
     relayed: bool = False  # it came through a resource, which only an apply updates
 
@@ -70,10 +71,13 @@ class Tracer:
             for reference in expression.references
             for read in self._follow(place, reference, path[:_LONGEST_PATH], own_key, relays)
         )
-        if path and len(reads) > 1:
-            named = [read for read in reads if read.attribute == path[-1]]
-            return tuple(_doubted(named or reads, len(named) != 1, str(path[-1])))
-        return tuple(reads)
+        if not path:
+            return tuple(reads)
+        named = [read for read in reads if read.attribute == path[-1]]
+        if len(named) == 1:
+            return tuple(named)
+        several = len(reads) > 1 or sum(each[0] not in ("count", "each") for each in expression.references) > 1
+        return tuple(read._replace(partly=True) for read in _doubted(named or reads, several, str(path[-1])))
 
     def _follow(self, place: Place, reference: Reference, path: Reference, own_key: Key, relays: int) -> Iterable[Read]:
         head, scope, key = reference[0], place.parent, place.keys[-1]

@@ -1,0 +1,143 @@
+"""Input, reports, exit codes and cost."""
+
+import cProfile
+import json
+import pstats
+import shlex
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from tests.check.test_reports import FORMATS, validate
+from tests.deploy.common import DEPLOY
+from tests.forecast.plans import EIP_MOVED, OLD, RESTART, UNKNOWN, Plan
+from tests.support import cli
+
+TEXT = EIP_MOVED.read_text()
+LOG_LINE = '{"@level":"info","@message":"Terraform 1.15.5","type":"version"}\n'
+
+
+def edited(**keys):
+    return json.dumps({key: value for key, value in (json.loads(TEXT) | keys).items() if value is not None}).encode()
+
+
+BAD = {
+    "a binary plan": b"PK\x03\x04\x14\x00\x08\xff",
+    "a state, not a plan": b'{"version": 4, "serial": 1, "lineage": "a", "resources": []}',
+    "a state, not": b'{"format_version": "1.0", "values": {}}',
+    "log lines": (LOG_LINE * 2).encode(),
+    "the log lines": (LOG_LINE * 2).encode("utf-16"),
+    "empty": b"\n",
+    "truncated": TEXT[:900].encode(),
+    "ended in an error": edited(errored=True),
+    "no `configuration`": edited(configuration=None),
+    "known format": edited(format_version="2.0"),
+    "malformed": edited(resource_changes=[{"address": "hunter2"}]),
+    "a malformed": edited(configuration={"root_module": {"resources": "hunter2"}}),
+    "nested too deeply": b"[" * 100_000,
+    "not a Terraform plan": b"[]",
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_bad_input_is_one_line_that_names_the_file_and_the_cause(tmp_path, cause):
+    (tmp_path / "plan.json").write_bytes(BAD[cause])
+    result = cli.run("forecast", "plan.json", "--format", "json", "--fail-on", "never", cwd=tmp_path)
+    (line,) = result.stderr.splitlines()
+    assert (result.code, result.target["status"]) == (1, "error")
+    assert line.startswith("error: plan.json: ")
+    assert cause in line
+    assert "hunter2" not in line + result.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["gone.json"], "no such file"), (["."], "is a directory"), ([EIP_MOVED, "--max-plan-size", "1KiB"], "1 KiB")],
+)
+def test_a_file_that_cannot_be_read(tmp_path, arguments, cause):
+    result = cli.run("forecast", *arguments, cwd=tmp_path)
+    assert result.code == 1
+    assert cause in result.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+def test_what_windows_writes_reads_the_same(encoding):
+    result = cli.run("forecast", "-", stdin=TEXT.replace("\n", "\r\n").encode(encoding))
+    assert result == cli.run("forecast", "-", stdin=TEXT.encode())
+    assert result.code == 2
+
+
+def test_check_on_a_plan_points_here():
+    assert "reconciler forecast" in cli.run("check", EIP_MOVED, "--offline").stderr
+
+
+@pytest.mark.parametrize(("plan", "codes"), [(EIP_MOVED, [2, 0, 0]), (RESTART, [2, 2, 0])])
+def test_exit_codes_and_schema(plan, codes):
+    levels = ("warning", "critical", "never")
+    results = [cli.run("forecast", plan, "--format", "json", "--fail-on", level) for level in levels]
+    assert [result.code for result in results] == codes
+    validate(results[0].json)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_only_the_address_is_quoted(form):
+    plan = Plan().instance(ip=OLD, after={"user_data": "hunter2"}).output("a", {"hunter2": f"me:hunter2@{OLD}"})
+    result = plan.reader("terraform_data.a", {"hunter2": OLD}, "local.a").run("--format", form, "--verbose")
+    assert OLD in result.stdout
+    assert "hunter2" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_an_address_that_is_not_known_yet_is_not_called_none(form):
+    report = Plan().instance().eip().output("ip", UNKNOWN, "aws_instance.web.public_ip").run("--format", form).stdout
+    assert all(words in report for words in ("will gain an Elastic IP", "output.ip", "`aws_eip.web.public_ip`"))
+    assert "none" not in report.lower()
+
+
+def large(size):
+    """Every instance gains an EIP, and is read by index, by a splat that each reader has, and by one long list."""
+    plan, addresses = Plan(), [f"aws_instance.www[{index}]" for index in range(size)]
+    for index, address in enumerate(addresses):
+        plan.instance(address).eip("aws_instance.www", "count.index", address=f"aws_eip.www[{index}]")
+        plan.reader(f"terraform_data.own[{index}]", UNKNOWN, "aws_instance.www", "count.index")
+        plan.reader(f"terraform_data.all[{index}]", UNKNOWN, "aws_instance.www")
+    return plan.output("listed", UNKNOWN, *(f"{address}.public_ip" for address in addresses))
+
+
+def test_the_work_grows_in_step_with_the_plan():
+    def calls(size):
+        plan = large(size)
+        with cProfile.Profile() as profile:
+            plan.run()
+        return pstats.Stats(profile).total_calls
+
+    large(1).run()  # the imports
+    assert calls(200) < 4.2 * calls(50)
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_a_large_report_fits_a_comment_and_says_what_it_leaves_out(form):
+    report = large(200).run("--format", form).stdout
+    assert len(report) < 65_536
+    assert "more findings in the JSON report" in report
+
+
+def test_nothing_heavy_is_imported():
+    script = "import sys; from reconciler.cli import main; main(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run([sys.executable, "-c", script, "forecast", EIP_MOVED], capture_output=True, text=True)
+    assert "output.blue" in done.stdout
+    assert not {"boto3", "botocore", "requests", "sqlalchemy"} & set(done.stderr.split())
+
+
+@pytest.mark.parametrize(("plan", "code"), [(EIP_MOVED, 0), (RESTART, 2)])
+def test_the_workflow_stops_before_an_apply_that_would_misdirect_traffic(tmp_path, plan, code):
+    steps = yaml.safe_load((DEPLOY / "github-actions.yml").read_text())["jobs"]["apply"]["steps"]
+    (step,) = (step for step in steps if step.get("name") == "Forecast")
+    script = f'terraform() {{ cat {shlex.quote(str(plan))}; }}\nreconciler() {{ "$COMMAND" "$@"; }}\n{step["run"]}'
+    script = f"COMMAND={shlex.quote(cli.COMMAND)} GITHUB_STEP_SUMMARY=summary\n{script}"
+    assert (
+        subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=tmp_path, capture_output=True).returncode == code
+    )
+    assert "To avoid it" in (tmp_path / "summary").read_text()
