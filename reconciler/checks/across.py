@@ -13,7 +13,7 @@ from reconciler.checks.references import confirmed_severity
 from reconciler.checks.survey import Survey
 from reconciler.model import Advice, Finding, Severity
 from reconciler.state.index import Reference
-from reconciler.state.model import Output, Resource
+from reconciler.state.model import Output, Resource, block_of
 from reconciler.state.values import strings, unwrap
 
 
@@ -86,9 +86,10 @@ class AcrossStates:
         owners = [(share, o) for share, o in self.estate.owners.get(ip, ()) if o.network == lapse.network]
         if self._is_built_from(holder, feeds, owners, origin):
             return None
-        severity = confirmed_severity(holder, self.options)
-        if lapse.elastic or any(owner.type == "aws_eip" for _, owner in owners):
-            # Whatever means the EIP is right. Only a copy that its source has moved on from shows otherwise.
+        severity = confirmed_severity(holder, self.options, reference.attribute)
+        handed_on = lapse.retired.evidence == "past" and any(share is origin for share, _ in owners)
+        if lapse.elastic or handed_on or any(owner.type == "aws_eip" for _, owner in owners):
+            # Whatever means the EIP or the heir is right. Only a copy that its source has moved on from shows otherwise.
             still_published = [still for copy, feed in feeds.items() for still in _copied_outputs(copy, feed, ip)]
             outdated = route is not None and False in still_published
             # Which output of the copy a resource reads is not recorded.
@@ -112,15 +113,29 @@ class AcrossStates:
             return {copy: share for copy, share in self.copies.items() if (copy, ip) in self._copied}
         return {c: share for c, share in self.copies.items() if c is holder or c.block in holder.dependencies}
 
+    def _look_ups(self, holder: Resource | Output, ip: str) -> Iterator[Resource]:
+        """The data sources that the holder may have got the address from."""
+        for data in self._data_holding.get(ip, ()):
+            if data is holder or _may_read(holder, data.address):
+                yield data
+
+    @cached_property
+    def _data_holding(self) -> dict[str, list[Resource]]:
+        return {
+            ip: [r.holder for r in references if isinstance(r.holder, Resource) and not r.holder.managed]
+            for ip, references in self.survey.subject.references.items()
+            if ip in self.estate.lapses
+        }
+
     def _is_built_from(
         self, holder: Resource | Output, feeds: dict[Resource, Share], owners: list[tuple[Share, Owner]], origin: Share
     ) -> bool:
         """Whether the holder means the host that has the address now."""
         for share, owner in owners:
-            if share is self.share:
-                resource = self.survey.subject.by_address.get(owner.resource)
-                if resource and (isinstance(holder, Output) or resource.block in holder.dependencies):
-                    return True
+            if share is self.share and (owner.resource == holder.address or _may_read(holder, owner.resource)):
+                return True
+            if any(share.links.managed.get(data.id) == owner.resource for data in self._look_ups(holder, owner.ip)):
+                return True
             published = share is not origin and self.estate.publishes(share, owner.ip)
             if published and any(self.estate.route(feed, share) for feed in feeds.values()):
                 return True
@@ -141,6 +156,8 @@ class AcrossStates:
         actual = token.respell(retired.successor)
         first = tuple(share.target for share in route or () if self.estate.publishes(share, token.ip))
         step = f"Apply in {here}" if route else f"Correct the old address in the configuration of {here}, and apply"
+        if not route and (data := next(self._look_ups(holder, token.ip), None)):
+            step = f"Apply in {here}, once {data.address} would read the new address"
         if first:
             step = (
                 f"Refresh or apply {', then '.join(first)}, which still publishes the old address; then apply in {here}"
@@ -149,7 +166,7 @@ class AcrossStates:
         cure = advice.cure_for(self.survey, retired.cause, held.resource, retired.successor)
         remedy = Advice(step, self.options.commands("apply"), targeted, cure)
         if retired.cause == "stopped":
-            remedy = replace(advice.start_instance(held.resource_id, held.region), cure=cure)
+            remedy = replace(advice.start_instance(retired.instance_id or held.resource_id, held.region), cure=cure)
         return Finding(
             kind="stale_dependent",
             address=holder.address,
@@ -165,13 +182,17 @@ class AcrossStates:
             certainty="confirmed" if severity else "suspected",
             remedy="review" if retired.cause == "stopped" else "apply",
             summary=f"{holder.address} in {here} holds {token.text}, which was {held.resource}'s in {origin.target} "
-            f"until {advice.HAPPENED[retired.cause]}{f' (it has {actual} now)' if actual else ''}; "
+            f"until {advice.happened(retired)}{f' (it has {actual} now)' if actual else ''}; "
             f"{whereabouts(owners, lapse)}.",
             advice=remedy,
             swaps=((held.value, retired.successor),),
             unsettled="transition" if retired.unsettled == "transition" else None,
             resource_id=held.resource_id,
         )
+
+
+def _may_read(holder: Resource | Output, address: str) -> bool:
+    return isinstance(holder, Output) or block_of(address) in holder.dependencies
 
 
 def whereabouts(owners: list[tuple[Share, Owner]], lapse: Lapse) -> str:

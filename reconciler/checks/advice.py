@@ -21,6 +21,10 @@ APPLY = "Apply to repair what holds the old address"
 _STABLE_ADDRESS = "To end it, give the instance an aws_eip and read the EIP's public_ip or public_dns."
 
 
+def happened(retired: Retired) -> str:
+    return "it was replaced" if retired.cause == "removed" and retired.successor else HAPPENED[retired.cause]
+
+
 def ignore_changes(attribute: str) -> str:
     return f"`lifecycle {{ ignore_changes = [{attribute}] }}`"
 
@@ -64,7 +68,8 @@ def unexplained_eip(commands: Commands) -> Advice:
     )
 
 
-def cure_for(survey: Survey, cause: Cause, source: str, *ips: str | None) -> str:
+def cure_for(survey: Survey, cause: Cause, source: str, new: str | None = None, old: str | None = None) -> str:
+    ips = new, old
     if cause in ("eip_attached", "eip_moved"):
         owners = (r for ip in ips for r in survey.subject.recorders.get(ip or "", ()) if r.type == "aws_eip")
         declared = (link.resource for ip in ips if ip for link in survey.links.of_eip("", ip))
@@ -72,6 +77,10 @@ def cure_for(survey: Survey, cause: Cause, source: str, *ips: str | None) -> str
         return f"To end it, read {eip}.public_ip (or its public_dns) wherever {source}'s public address is read."
     if cause == "restarted":
         return f"{_STABLE_ADDRESS} AWS provider 5.83 or later also foresees the restarts that an apply causes."
+    if cause == "removed" and new:
+        return (
+            f"To end it, apply whatever reads {source} each time it is replaced, or read an address that outlives it."
+        )
     if cause == "removed":
         return f"To end it, remove or repoint whatever read {source}, and apply without -target."
     if cause == "edited":
@@ -83,8 +92,7 @@ def for_reference(survey: Survey, commands: Commands, retired: Retired, *, outpu
     held = retired.held
     cure = cure_for(survey, retired.cause, held.resource, retired.successor, held.value)
     if retired.cause == "stopped":
-        owner = survey.subject.by_id.get(held.resource_id)
-        return start_instance((owner and owner.text("spot_instance_id")) or held.resource_id, held.region)
+        return start_instance(retired.instance_id, held.region)
     if retired.cause == "removed" and retired.caution:
         return missing(commands)
     if output:

@@ -62,6 +62,8 @@ class AttributeCheck:
                 severity, remedy, step = "warning", "review", advice.unexplained_eip(self.commands)
             elif cause == "stopped":
                 step = _start(sighting)
+            elif cause == "removed" and caution:
+                remedy, step = "review", advice.missing(self.commands)
             swaps = tuple((ip, new or None) for ip in sorted(before - after))
             yield _drift(sighting, attribute, cause, severity, remedy, step, caution=caution, swaps=swaps)
 
@@ -129,7 +131,12 @@ class AttributeCheck:
     def _interface(self, sighting: Sighting, changed: list[str]) -> Iterator[Finding]:
         resource, view = sighting.resource, sighting.eips.view
         if changed:
-            explained = any((resource.id, host) in self.survey.links.facts for host in normal(sighting.now(changed[0])))
+            hosts = normal(sighting.now("attachment"))
+            made_by = [
+                block.get(key) for block in resource.blocks("attachment") for key in ("attachment_id", "instance")
+            ]
+            destroyed = not hosts and not self.survey.dropped.isdisjoint(members(made_by))
+            explained = destroyed or any((resource.id, host) in self.survey.links.facts for host in hosts)
             yield self._lag(sighting, changed[0], "edited") if explained else self._edit(sighting, changed[0])
         subject = self.survey.subject
         # An interface has no attribute for a public address, so a stray one shows in no diff.
@@ -189,8 +196,7 @@ class AttributeCheck:
 
 
 def _start(sighting: Sighting) -> Advice:
-    resource = sighting.resource
-    return advice.start_instance(resource.text("spot_instance_id") or resource.id, sighting.place.region)
+    return advice.start_instance(sighting.instance_id, sighting.place.region)
 
 
 def _differs(sighting: Sighting, attribute: str) -> bool:

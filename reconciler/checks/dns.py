@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from reconciler.addresses import Token
+from reconciler.addresses import Token, find_addresses
 from reconciler.checks import advice
 from reconciler.checks.declared import addresses_in
 from reconciler.checks.estate import Estate, Lapse, Share
@@ -51,11 +51,12 @@ class LiveDns:
         return [*judged, *self._dangling()]
 
     def _against_live(self, finding: Finding, key: RecordKey) -> Finding:
-        zone = self.zones[key.zone]
-        if finding.attribute != "records" or any(key in zone.pointing_at.get(old, ()) for old, _ in finding.swaps):
+        live = self.zones[key.zone].records.get(key)
+        served = [item["Value"] for item in (live or {}).get("ResourceRecords", ())]
+        unmended = any(token.ip in dict(finding.swaps) for token in find_addresses("\n".join(served)))
+        if finding.attribute != "records" or unmended:
             return finding
-        live = zone.records.get(key)
-        values = ", ".join(item["Value"] for item in (live or {}).get("ResourceRecords", ())[:_MOST_NAMED])
+        values = ", ".join(served[:_MOST_NAMED])
         now = f"already points it at {values or 'an alias'}" if live else "no longer has the record"
         linked = not finding.source_target and block_of(finding.root) in self.declared[key].dependencies
         if refreshable := bool(live and linked and finding.remedy == "apply"):
@@ -103,7 +104,7 @@ class LiveDns:
         aliases = _aliases_of(zone, key)
         also = f" Aliases lead there too: {', '.join(aliases[:_MOST_NAMED])}." if aliases else ""
         if retired.cause == "stopped":
-            mend = advice.start_instance(held.resource_id, held.region)
+            mend = advice.start_instance(retired.instance_id, held.region)
         elif managed:
             mend = Advice("Apply to put the record back", self.options.commands("apply"), targeted=True)
         else:
@@ -120,7 +121,7 @@ class LiveDns:
             severity="critical",
             remedy="apply" if managed and retired.cause != "stopped" else "review",
             summary=f"In Route 53, {key.type} {key.name}{member} points at {token.text}, which was {held.resource}'s "
-            f"until {advice.HAPPENED[retired.cause]}; whoever gets that address next receives the traffic.{also}",
+            f"until {advice.happened(retired)}; whoever gets that address next receives the traffic.{also}",
             advice=mend,
             swaps=((held.value, retired.successor),),
             unsettled=retired.unsettled,

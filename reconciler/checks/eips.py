@@ -1,6 +1,6 @@
 """Where each Elastic IP is, and whether anything explains that."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from reconciler.addresses import Token
@@ -25,6 +25,7 @@ class Eips:
     subject: Subject
     links: LinkIndex
     view: RegionView | None
+    dropped: Container[str]
 
     def at(self, ip: str) -> Attributes | None:
         if self.view:
@@ -46,7 +47,7 @@ class Eips:
         """Who accounts for the place that EC2 shows the EIP in."""
         links = self.links.of_eip(eip["id"], eip["public_ip"])
         if not holder_of(eip):
-            return None if links else "nothing attaches it"
+            return "nothing attaches it" if all(map(self._has_ended, links)) else None
         for link in links:
             if link.interface == eip["network_interface"] or (link.instance and link.instance == eip["instance"]):
                 return f"{link.resource} attaches it"
@@ -69,6 +70,12 @@ class Eips:
         if resource.type in ("aws_instance", "aws_spot_instance_request"):
             return self._implied_for_host(resource)
         return {}
+
+    def _has_ended(self, link: EipLink) -> bool:
+        """An `aws_eip` goes on recording an association or a NAT gateway that the same apply destroyed."""
+        return link.type == "aws_eip" and (
+            link.association in self.dropped or (not link.instance and link.public_ip in self.dropped)
+        )
 
     def _implied_for_host(self, host: Resource) -> Attributes:
         recorded = host.text("public_ip")

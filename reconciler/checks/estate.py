@@ -75,6 +75,7 @@ def share_of(target: str, identity: str, survey: Survey, reads: Iterable[str]) -
         for resource, held in survey.held.items()
         for ip, attribute in held.items()
     )
+    tenants = (Owner(ip, tenant.address, tenant.type, networks.of(tenant)) for ip, tenant in subject.tenants.items())
 
     def lapse(retired: Retired) -> Lapse:
         held = retired.held
@@ -89,7 +90,7 @@ def share_of(target: str, identity: str, survey: Survey, reads: Iterable[str]) -
         identity=identity,
         stamp=subject.state.stamp,
         links=subject.links,
-        owners=tuple(owners),
+        owners=(*owners, *tenants),
         lapses=tuple(lapse(r) for r in evidence if r.certain and not r.lives_on and r.held.attribute != "id"),
         mentions=frozenset(subject.references.keys() - subject.recorders.keys()),
         outputs=frozenset(

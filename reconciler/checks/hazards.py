@@ -5,6 +5,7 @@ from typing import Any
 
 from reconciler.addresses import find_addresses
 from reconciler.checks import advice
+from reconciler.checks.eips import primary_interface
 from reconciler.checks.options import CheckOptions
 from reconciler.checks.survey import Survey
 from reconciler.model import Finding
@@ -24,8 +25,9 @@ def replacement_risks(survey: Survey, options: CheckOptions) -> Iterator[Finding
         if resource.type != "aws_instance" or resource.deposed or not sighting.seen:
             continue
         recorded, now = resource.flag(FLAG), sighting.seen.get(FLAG)
-        # The provider rejects the flag beside a network_interface block, so there it cannot be set.
-        if recorded is None or now is None or recorded == now or resource.blocks("network_interface"):
+        # The provider rejects the flag on an instance that is launched on an interface made beforehand.
+        on_own_interface = resource.blocks("network_interface") or primary_interface(resource) in survey.links.managed
+        if recorded is None or now is None or recorded == now or on_own_interface:
             continue
         old, new = resource.text("public_ip"), str(sighting.now("public_ip") or "")
         was, reads = str(recorded).lower(), str(now).lower()

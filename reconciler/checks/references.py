@@ -6,6 +6,7 @@ from dataclasses import replace
 from reconciler.checks import advice
 from reconciler.checks.options import CheckOptions
 from reconciler.checks.survey import Retired, Survey
+from reconciler.checks.types import LABELS
 from reconciler.globs import matches_any
 from reconciler.model import RANK, Certainty, Finding, Remedy, Severity
 from reconciler.state.index import Reference
@@ -40,13 +41,13 @@ def merge(findings: Iterable[Finding]) -> list[Finding]:
     return merged
 
 
-def confirmed_severity(holder: Resource | Output, options: CheckOptions) -> Severity:
+def confirmed_severity(holder: Resource | Output, options: CheckOptions, attribute: str | None = None) -> Severity:
     if isinstance(holder, Output):
         return "warning"
     if not holder.managed:
         # Any plan reads a data source again. A copy of another state's outputs matters: things are built on it.
         return "warning" if holder.type in ("terraform_remote_state", "tfe_outputs") else "info"
-    return "critical" if matches_any(holder.type, options.traffic_types) else "warning"
+    return "critical" if attribute not in LABELS and matches_any(holder.type, options.traffic_types) else "warning"
 
 
 def stale_reference(survey: Survey, options: CheckOptions, reference: Reference, judgement: Judgement) -> Finding:
@@ -55,7 +56,7 @@ def stale_reference(survey: Survey, options: CheckOptions, reference: Reference,
     output = isinstance(holder, Output)
     linked = isinstance(holder, Output) or block_of(held.resource) in holder.dependencies
     refreshable = isinstance(holder, Output) or not holder.managed
-    severity = confirmed_severity(holder, options)
+    severity = confirmed_severity(holder, options, reference.attribute)
     if not retired.certain:
         certainty = "suspected"
     if certainty == "suspected" and severity != "info":
@@ -77,7 +78,7 @@ def stale_reference(survey: Survey, options: CheckOptions, reference: Reference,
         certainty=certainty,
         remedy=remedy,
         summary=f"{holder.address} {holds} {token.text}, which was {held.resource}'s until "
-        f"{advice.HAPPENED[retired.cause]}{f'; it is now {actual}' if actual else ''}.",
+        f"{advice.happened(retired)}{f'; it is now {actual}' if actual else ''}.",
         advice=advice.for_reference(survey, options.commands, retired, output=refreshable, linked=linked),
         swaps=((held.value, retired.successor),),
         caution=retired.caution,
@@ -93,9 +94,9 @@ def _likeliest(evidence: Iterable[Retired]) -> Retired | None:
 def _judge_output(survey: Survey, reference: Reference, evidence: list[Retired]) -> Judgement | None:
     """Outputs record no dependencies, so one whose address is still right for something stays a suspicion."""
     ip = reference.token.ip
-    in_use = ip in survey.holders or survey.live_eip(ip) is not None
+    in_use = survey.is_in_use(ip) or reference.token.text in survey.subject.eip_names
     retired = _likeliest(r for r in evidence if r.evidence == "present" or not in_use)
-    if retired is None or (retired.lives_on and _read_by_data_source(survey, retired)):
+    if retired is None or (retired.lives_on and retired.held.resource_id in survey.subject.data_by_id):
         return None
     ambiguous = survey.rightful_owners(ip) or survey.live_eip(ip) or retired.lives_on
     return retired, "suspected" if ambiguous else "confirmed", True
@@ -108,10 +109,10 @@ def _judge_dependent(
     assert isinstance(holder, Resource)
     evidence = [retired for retired in evidence if not retired.lives_on]
     built_from = _likeliest(r for r in evidence if block_of(r.held.resource) in holder.dependencies)
-    if ip not in survey.holders and survey.live_eip(ip) is None:
+    if not survey.is_in_use(ip):
         retired = built_from or _likeliest(evidence)
         return (retired, "confirmed", True) if retired else None
-    if built_from is None:
+    if built_from is None or holder is survey.subject.tenants.get(ip):
         return None
     if rightful.isdisjoint(holder.dependencies):
         return built_from, "confirmed", True
@@ -124,12 +125,10 @@ def _rightful_blocks(survey: Survey, ip: str) -> set[str]:
     rightful = {owner.block for owner in survey.rightful_owners(ip)}
     rightful.update(block_of(link.resource) for link in survey.links.of_eip("", ip))
     rightful.update(block_of(r.holder.address) for r in survey.subject.references[ip] if _is_eip_lookup(r.holder))
+    if tenant := survey.subject.tenants.get(ip):
+        rightful.add(tenant.block)
     return rightful
 
 
 def _is_eip_lookup(holder: Resource | Output) -> bool:
     return isinstance(holder, Resource) and not holder.managed and holder.type in ("aws_eip", "aws_eips")
-
-
-def _read_by_data_source(survey: Survey, retired: Retired) -> bool:
-    return any(not r.managed and r.id == retired.held.resource_id for r in survey.subject.state.resources)

@@ -6,7 +6,7 @@ from functools import cached_property
 from reconciler.checks.declared import declared_records
 from reconciler.checks.holdings import watched_in
 from reconciler.checks.links import Links
-from reconciler.checks.types import WATCHED
+from reconciler.checks.types import TENANTS, WATCHED
 from reconciler.live import Place, RecordKey, Want
 from reconciler.model import Holding
 from reconciler.state.index import Reference, index_references
@@ -33,6 +33,25 @@ class Subject:
     @cached_property
     def dns_records(self) -> dict[RecordKey, Resource]:
         return declared_records(self.state)
+
+    @cached_property
+    def tenants(self) -> dict[str, Resource]:
+        """The unwatched resource that has each private address."""
+        return {
+            ip: holder
+            for ip, references in self.references.items()
+            for holder, attribute, _ in references
+            if isinstance(holder, Resource) and holder.managed and TENANTS.get(holder.type) == attribute
+        }
+
+    @cached_property
+    def data_by_id(self) -> dict[str, Resource]:
+        return {r.id: r for r in self.state.resources if not r.managed and r.type in WATCHED}
+
+    @cached_property
+    def eip_names(self) -> set[str]:
+        """An EIP's `private_dns` names whatever it is or was last attached to, which need not be watched."""
+        return {resource.text("private_dns") for resource in self.places if resource.type == "aws_eip"}
 
     def unexplained(self) -> set[str]:
         """The addresses and ids in use that only the past could account for."""

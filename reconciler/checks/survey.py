@@ -40,6 +40,17 @@ class Sighting:
         return dict(WATCHED[self.resource.type].held(self.addresses_now()))
 
     @property
+    def instance_id(self) -> str:
+        return self.resource.text("spot_instance_id") or self.resource.id
+
+    @property
+    def lost_its_instance(self) -> bool:
+        """A persistent spot request outlives an interruption. No instance changes its primary private address."""
+        return bool(self.resource.text("spot_instance_id")) and self.now("private_ip") != self.resource.text(
+            "private_ip"
+        )
+
+    @property
     def unsettled(self) -> Literal["transition", "unseen"] | None:
         if self.seen is None:
             view = self.eips.view
@@ -59,6 +70,7 @@ class Retired(NamedTuple):
     unsettled: Literal["transition", "unseen"] | None = None
     certain: bool = True
     lives_on: bool = False  # the resource left the state, yet EC2 or another state has it
+    instance_id: str = ""  # for a spot request this is not `held.resource_id`
 
     @property
     def rank(self) -> tuple[bool, ...]:
@@ -71,6 +83,14 @@ class Survey:
         self, subject: Subject, past: Sequence[Holding], views: Mapping[Place, RegionView] | None, links: LinkIndex
     ) -> None:
         self.subject, self.past, self.views, self.links = subject, past, views, links
+        # What has left every watched state: its id and, for a NAT gateway, its addresses.
+        self.dropped = {
+            held.value
+            for held in past
+            if (held.attribute == "id" or held.type == "aws_nat_gateway")
+            and held.resource_id not in subject.by_id
+            and held.resource_id not in links.managed
+        }
         self.sightings = {resource: self._sight(resource, place) for resource, place in subject.places.items()}
         self._past_holders: dict[str, list[Holding]] = {}
         for held in past:
@@ -91,6 +111,9 @@ class Survey:
         """Those that record the address and still hold it: a value built from one of them is right."""
         return [resource for resource in self.subject.recorders.get(ip, ()) if resource in self.holders.get(ip, ())]
 
+    def is_in_use(self, ip: str) -> bool:
+        return ip in self.holders or ip in self.subject.tenants or self.live_eip(ip) is not None
+
     def live_eip(self, ip: str) -> Attributes | None:
         return next((view.eips[ip] for view in (self.views or {}).values() if ip in view.eips), None)
 
@@ -107,7 +130,7 @@ class Survey:
         return resource.address if resource else resource_id
 
     def cause(self, sighting: Sighting, attribute: str, old: str, new: str) -> Cause:
-        if sighting.seen is None:
+        if sighting.seen is None or sighting.now("instance_state") == "shutting-down" or sighting.lost_its_instance:
             return "removed"
         if sighting.resource.type not in HOSTS or attribute not in PUBLIC_ATTRIBUTES:
             return "edited"
@@ -126,13 +149,15 @@ class Survey:
             return f"{address} is missing from EC2"
         if sighting.now("instance_state") in (*_STOPPED, "shutting-down"):
             return f"{address} is {sighting.now('instance_state')}"
+        if sighting.lost_its_instance and not sighting.now("private_ip"):
+            return f"{address} has no instance"
         if sighting.eips.is_unexplained(old) or sighting.eips.is_unexplained(new):
             return f"nothing explains the Elastic IP change on {address}"
         return None
 
     def _sight(self, resource: Resource, place: Place) -> Sighting:
         view = None if self.views is None else self.views.get(place)
-        eips = Eips(self.subject, self.links, view)
+        eips = Eips(self.subject, self.links, view, self.dropped)
         if view is None or WATCHED[resource.type].want(resource) is None:
             return Sighting(resource, place, eips, {} if resource.deposed else eips.implied(resource))
         return Sighting(resource, place, eips, view.objects.get(resource.id))
@@ -172,13 +197,16 @@ class Survey:
         cause = self.cause(sighting, held.attribute, held.value, new or "")
         changed_now = (held.value, new or "") if evidence == "present" else ("", "")
         certain = sighting.seen is not None or self.is_certainly_gone(sighting)
-        return Retired(held, new, cause, evidence, self.caution(sighting, *changed_now), sighting.unsettled, certain)
+        caution = self.caution(sighting, *changed_now)
+        return Retired(held, new, cause, evidence, caution, sighting.unsettled, certain, False, sighting.instance_id)
 
     def _lives_on(self, held: Holding) -> bool:
         if held.resource_id in self.links.managed:  # its new state speaks for it
             return True
         view = (self.views or {}).get(Place(held.account, held.region))
-        live = view.objects.get(held.resource_id) if view else None
+        # Where EC2 was not asked, a data source that reads it is the last word.
+        read = self.subject.data_by_id.get(held.resource_id)
+        live = view.objects.get(held.resource_id) if view else read.attributes if read else None
         return live is not None and (held.attribute == "id" or held.value in dict(WATCHED[held.type].held(live)))
 
 

@@ -37,10 +37,10 @@ class Suspicions:
         yield from self._blank_outputs()
 
     def _has_owner(self, ip: str) -> bool:
-        return ip in self.survey.holders or ip in self.owned_elsewhere or bool(self.survey.live_eip(ip))
+        return self.survey.is_in_use(ip) or ip in self.owned_elsewhere
 
     def _reason(self, references: list[Reference]) -> str | None:
-        if any(reference.token.is_hostname for reference in references):
+        if any(token.is_hostname and token.text not in self.survey.subject.eip_names for _, _, token in references):
             return "it belongs to an EC2 host name that nothing here owns"
         if any(map(self._is_stray_record, references)):
             return _STRAY

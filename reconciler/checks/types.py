@@ -89,6 +89,18 @@ WATCHED: dict[str, Watched] = {
 
 HOSTS = ("aws_instance", "aws_spot_instance_request")
 PUBLIC_ATTRIBUTES = ("public_ip", "carrier_ip")
+# Unwatched types that draw private addresses from a subnet, so may be given one that a host has freed.
+TENANTS = {
+    "aws_directory_service_directory": "dns_ip_addresses",
+    "aws_efs_mount_target": "ip_address",
+    "aws_mq_broker": "instances",
+    "aws_route53_resolver_endpoint": "ip_address",
+    "aws_vpc_endpoint": "subnet_configuration",
+    "aws_workspaces_workspace": "ip_address",
+    "aws_lb": "subnet_mapping",
+    "aws_alb": "subnet_mapping",
+}
+LABELS = ("tags", "tags_all", "description", "comment")  # no traffic follows an address in one of these
 
 # Globs on the resource type.
 DNS_TYPES = (
@@ -98,6 +110,7 @@ DNS_TYPES = (
     "*_recordset",
     "*_recordset_v2",
     "*_rrset",
+    "aws_lightsail_domain_entry",
     "aws_route53_records_exclusive",
     "aws_service_discovery_instance",
 )

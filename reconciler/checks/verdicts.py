@@ -55,7 +55,7 @@ def _confirmed_reference(finding: Finding, successor: str | None, survey: Survey
         step = replace(step, step=advice.APPLY if finding.remedy == "apply" else advice.REFRESH)
     return replace(
         finding,
-        severity=confirmed_severity(holder, options) if holder else "warning",
+        severity=confirmed_severity(holder, options, finding.attribute) if holder else "warning",
         certainty="confirmed",
         actual=actual,
         swaps=swaps,

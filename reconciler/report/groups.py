@@ -55,7 +55,7 @@ class Group:
         if all(finding.kind == "address_order" for finding in self.findings):
             return "addresses out of order"
         if cause := next((f.cause for f in self.findings if f.cause != "unknown"), None):
-            return _CAUSES[cause]
+            return "replaced" if cause == "removed" and any(self.swaps.values()) else _CAUSES[cause]
         if all(finding.attribute == "id" and finding.kind == "attribute_drift" for finding in self.findings):
             return "managed by two states"
         return "stale" if any(finding.certainty == "confirmed" for finding in self.findings) else "may be stale"
@@ -90,6 +90,7 @@ class Group:
         return [
             Step(advice.step, advice.command_for(dict.fromkeys(named) if len(named) <= _MOST_TARGETS else ()))
             for advice, named in addresses.items()
+            if not (advice.targeted and Advice(advice.step, advice.command) in addresses)  # the whole apply covers it
         ]
 
     @property

@@ -58,7 +58,7 @@ def _target(report: TargetReport, verbose: bool) -> Iterator[Text]:
     groups, cut = summary.shown(report, verbose)
     for group in groups:
         yield _line()
-        yield from _group(group)
+        yield from _group(group, report.offline)
     if cut:
         yield from (_line(), _line("  ", (cut, "dim")))
     if not verbose and (note := summary.left_out(report)):
@@ -66,7 +66,7 @@ def _target(report: TargetReport, verbose: bool) -> Iterator[Text]:
         yield _line("  ", (note, "dim"))
 
 
-def _group(group: Group) -> Iterator[Text]:
+def _group(group: Group, offline: bool) -> Iterator[Text]:
     yield _line("  ", (group.severity.upper(), _STYLES[group.severity]), " ", (group.root, "bold"), f": {group.why}")
     for culprit in group.culprits:
         yield _line("    ", ("Who", "bold"), f": {culprit}")
@@ -84,7 +84,9 @@ def _group(group: Group) -> Iterator[Text]:
         yield _line(f"    The apply {will} leave these with ", (old, "red"), ":")
         yield from _tree(group.holders)
     for old, findings in holders.items():
-        absent = "unknown" if any(f.cause == "unknown" for f in findings) or old not in swaps else "none"
+        # Offline, nothing shows the address that an instance is given when its EIP leaves.
+        unread = ("unknown", "eip_moved", "eip_detached") if offline else ("unknown",)
+        absent = "unknown" if any(f.cause in unread for f in findings) or old not in swaps else "none"
         yield _line("    ", (old, "red"), " -> ", (swaps.get(old) or absent, "green"))
         yield from _tree([*(f for f in group.own if old in dict(f.swaps)), *findings])
     for number, step in enumerate(group.steps, 1):

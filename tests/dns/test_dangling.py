@@ -223,3 +223,20 @@ def test_a_denial_is_an_error_that_hides_no_finding(check, aws, route53, tmp_pat
     result.one("aws_route53_record.www", severity="critical")
     text = cli.run("check", tmp_path, "--dns").stdout
     assert "could not be fully checked (1 critical" in text
+
+
+def test_a_cname_that_still_spells_the_old_address_has_not_been_corrected(check, route53):
+    name = f"{OLD}.wildcard.example.net"
+    route53.put("www", name, Type="CNAME")
+
+    result = check(b.instance("web", OLD), route53.managed("www", name, type="CNAME"))
+
+    result.one("aws_route53_record.www", severity="critical", remedy="apply")
+
+
+def test_a_stopped_spot_instance_is_started_by_its_own_id(check, route53):
+    route53.put("job", OLD)
+
+    result = check(b.spot("job", OLD), live=[b.live_instance("job", status="stopped")])
+
+    assert f"--instance-ids {b.ident('i', 'job')}" in result.one(route53.address("job"))["advice"]
