@@ -89,7 +89,7 @@ class AcrossStates:
         severity = confirmed_severity(holder, self.options, reference.attribute)
         handed_on = lapse.retired.evidence == "past" and any(share is origin for share, _ in owners)
         if lapse.elastic or handed_on or any(owner.type == "aws_eip" for _, owner in owners):
-            # Whatever means the EIP or the heir is right. Only a copy that its source has moved on from shows otherwise.
+            # Whatever means the EIP or the heir is right. Only an outdated copy shows otherwise.
             still_published = [still for copy, feed in feeds.items() for still in _copied_outputs(copy, feed, ip)]
             outdated = route is not None and False in still_published
             # Which output of the copy a resource reads is not recorded.

@@ -37,7 +37,7 @@ def review(commands: Commands, step: str, cure: str | None) -> Advice:
     return Advice(step, commands("plan"), cure=cure)
 
 
-def start_instance(instance_id: str, region: str) -> Advice:
+def start_instance(instance_id: str, region: str, *, lost_address: bool = True) -> Advice:
     command = [
         "aws",
         "ec2",
@@ -46,7 +46,10 @@ def start_instance(instance_id: str, region: str) -> Advice:
         instance_id,
         *(["--region", region] if region else []),
     ]
-    step = "Start the instance or give it an Elastic IP first, as it has no address to offer while stopped"
+    if not lost_address:
+        cure = "An aws_ec2_instance_state declares a stop that is meant."
+        return Advice("Start the instance, unless the stop is meant", shlex.join(command), cure=cure)
+    step = "Start the instance or give it an Elastic IP before any apply, as it has no address to offer while stopped"
     cure = "An aws_eip keeps an address through a stop; an aws_ec2_instance_state declares a stop that is meant."
     return Advice(step, shlex.join(command), cure=cure)
 
@@ -82,7 +85,7 @@ def cure_for(survey: Survey, cause: Cause, source: str, new: str | None = None, 
             f"To end it, apply whatever reads {source} each time it is replaced, or read an address that outlives it."
         )
     if cause == "removed":
-        return f"To end it, remove or repoint whatever read {source}, and apply without -target."
+        return f"To end it, remove or repoint whatever read {source}, then run a full apply."
     if cause == "edited":
         return f"To end it, pin the addresses of {source} in its configuration (private_ip_list on an interface)."
     return _STABLE_ADDRESS

@@ -58,14 +58,17 @@ class AttributeCheck:
             severity: Severity = "warning" if used else "info"
             remedy: Remedy = "refresh"
             step = advice.refresh(self.commands, advice.cure_for(self.survey, cause, resource.address, new, old))
+            source = self._if_gone(sighting.eips.managed(old))
             if sighting.eips.is_unexplained(old) or sighting.eips.is_unexplained(new):
-                severity, remedy, step = "warning", "review", advice.unexplained_eip(self.commands)
+                severity, remedy, step = "warning", "review", self._eip_advice(source)
             elif cause == "stopped":
                 step = _start(sighting)
             elif cause == "removed" and caution:
                 remedy, step = "review", advice.missing(self.commands)
             swaps = tuple((ip, new or None) for ip in sorted(before - after))
-            yield _drift(sighting, attribute, cause, severity, remedy, step, caution=caution, swaps=swaps)
+            yield _drift(
+                sighting, attribute, cause, severity, remedy, step, source=source, caution=caution, swaps=swaps
+            )
 
     def _power_state(self, sighting: Sighting) -> Iterator[Finding]:
         resource, now = sighting.resource, sighting.now("instance_state")
@@ -118,15 +121,19 @@ class AttributeCheck:
         now = sighting.now("instance") or sighting.now("network_interface")
         cause: Cause = "eip_detached" if not now else "eip_moved" if was else "eip_attached"
         unexplained = sighting.eips.is_unexplained(sighting.resource.text("public_ip"))
-        # When the holder is gone, that is the incident, and this is part of it.
-        holder = self.survey.subject.by_id.get(was)
-        source = holder.address if holder and self.survey.sightings[holder].seen is None else None
+        source = self._if_gone(self.survey.subject.by_id.get(was))
         for attribute in changed:
             if unexplained:
-                step = advice.unexplained_eip(self.commands)
-                yield _drift(sighting, attribute, cause, "warning", "review", step, source=source)
+                yield _drift(sighting, attribute, cause, "warning", "review", self._eip_advice(source), source=source)
             else:
                 yield self._lag(sighting, attribute, cause)
+
+    def _if_gone(self, partner: Resource | None) -> str | None:
+        """When an EIP or its holder is gone, that is the incident, and the other's change is part of it."""
+        return partner.address if partner and self.survey.sightings[partner].seen is None else None
+
+    def _eip_advice(self, gone: str | None) -> Advice:
+        return advice.missing(self.commands) if gone else advice.unexplained_eip(self.commands)
 
     def _interface(self, sighting: Sighting, changed: list[str]) -> Iterator[Finding]:
         resource, view = sighting.resource, sighting.eips.view
@@ -196,7 +203,9 @@ class AttributeCheck:
 
 
 def _start(sighting: Sighting) -> Advice:
-    return advice.start_instance(sighting.instance_id, sighting.place.region)
+    return advice.start_instance(
+        sighting.instance_id, sighting.place.region, lost_address=_differs(sighting, "public_ip")
+    )
 
 
 def _differs(sighting: Sighting, attribute: str) -> bool:

@@ -55,6 +55,8 @@ def stale_reference(survey: Survey, options: CheckOptions, reference: Reference,
     holder, token, held = reference.holder, reference.token, retired.held
     output = isinstance(holder, Output)
     linked = isinstance(holder, Output) or block_of(held.resource) in holder.dependencies
+    # Format 3 records no dependency that passes through a module's variables.
+    linked |= survey.subject.state.format == 3 and holder.address.startswith("module.")
     refreshable = isinstance(holder, Output) or not holder.managed
     severity = confirmed_severity(holder, options, reference.attribute)
     if not retired.certain:

@@ -1,5 +1,6 @@
 """Values that look stale although nothing shows who held them."""
 
+import re
 from collections.abc import Container, Iterator
 
 from reconciler.checks import advice
@@ -12,6 +13,7 @@ from reconciler.state.index import Reference
 from reconciler.state.model import Output, Resource, block_of
 
 _RECORD_VALUES = ("records", "value", "content", "rrdatas", "addresses", "data", "target", "answer", "answers", "rdata")
+_INTERNAL = re.compile(r"10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.")
 _STRAY = "a record built from an instance points at it, yet it belongs to nothing the record depends on"
 
 
@@ -20,6 +22,7 @@ class Suspicions:
         self.survey, self.options, self.owned_elsewhere = survey, options, owned_elsewhere
         self.hosts: dict[str, list[Sighting]] = {}
         self.addresses_of: dict[str, set[str]] = {}
+        self._served: dict[tuple[str, str], bool] = {}
         for resource, sighting in survey.sightings.items():
             if resource.type in HOSTS and not resource.deposed:
                 self.hosts.setdefault(resource.block, []).append(sighting)
@@ -54,6 +57,16 @@ class Suspicions:
             return False
         in_record = self._addresses_by_block()[record.address]
         return all(in_record.isdisjoint(self.addresses_of.get(block, ())) for block in record.dependencies)
+
+    def _serves_every_host(self, record: Resource | Output, ip: str) -> bool:
+        """Records of one `for_each` share their dependencies. If each host has its own, the rest are constants."""
+        key = block, scope = block_of(record.address), _scope(ip)
+        if key not in self._served:
+            served = self._addresses_by_block()[block]
+            held = (self.survey.held[s.resource] for hosts in self._hosts_behind(record) for s in self.hosts[hosts])
+            alike = ([own for own in ips if _scope(own) == scope] or ips for ips in held)
+            self._served[key] = not any(map(served.isdisjoint, alike))
+        return self._served[key]
 
     def _addresses_by_block(self) -> dict[str, set[str]]:
         """Built on first use, as few states have a record to suspect. A record is also keyed by its own address."""
@@ -98,6 +111,8 @@ class Suspicions:
         blocks = {block for reference in references for block in self._hosts_behind(reference.holder)}
         hosts = self.hosts[min(blocks)] if len(blocks) == 1 else []
         source = hosts[0].resource.address if len(hosts) == 1 else min(blocks) if hosts else None
+        strays = filter(self._is_stray_record, references)
+        constant = reason == _STRAY and all(self._serves_every_host(holder, token.ip) for holder, _, token in strays)
         commands = self.options.commands
         cure = advice.cure_for(self.survey, "unknown", source or "")
         for holder, attribute, token in references:
@@ -115,7 +130,7 @@ class Suspicions:
                 attribute=attribute,
                 recorded=token.text,
                 source=source,
-                severity="warning" if notable else "info",
+                severity="warning" if notable and not constant else "info",
                 certainty="suspected",
                 remedy="refresh" if refreshable else "apply",
                 summary=f"{holder.address} holds {token.text}, which may be stale: {reason}.",
@@ -152,6 +167,10 @@ class Suspicions:
                     caution=self.survey.caution(gained[0], "", ip),
                     resource_id=source.id,
                 )
+
+
+def _scope(ip: str) -> str:
+    return "ipv6" if ":" in ip else "private" if _INTERNAL.match(ip) else "public"
 
 
 def _is_address_record(resource: Resource) -> bool:

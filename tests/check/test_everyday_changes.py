@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import builders as b
-from tests.support import cli
+from tests.support import cli, formats
 from tests.support.builders import EIP, NEW, OLD
 
 PRIVATE = "10.0.1.15"
@@ -125,3 +125,45 @@ def test_offline_an_instance_whose_eip_left_is_not_said_to_have_no_address(tmp_p
     api = b.record("api", EIP, depends=["aws_instance.blue"])
     now = b.state(b.instance("blue", EIP), b.instance("green", EIP), b.eip("front", on="green"), api)
     assert f"{EIP} -> unknown" in cli.run("check", b.write(tmp_path, now), "--offline").stdout
+
+
+@pytest.mark.parametrize(("for_web", "severity"), [(NEW, "info"), (b.private_ip_of("web"), "warning")])
+def test_a_constant_among_records_that_serve_every_host_is_info(check, for_web, severity):
+    records = [
+        b.record(f'all["{key}"]', ip, depends=["aws_instance.web"]) for key, ip in (("web", for_web), ("office", OLD))
+    ]
+    result = check(b.state(b.instance("web", NEW), *records), live=[b.live_instance("web", NEW)])
+    result.one('aws_route53_record.all["office"]', certainty="suspected", severity=severity)
+
+
+def test_a_record_is_suspected_while_one_of_its_hosts_has_none(check):
+    hosts = [b.instance("web[0]", NEW), b.instance("web[1]", EIP)]
+    records = [b.record(f"all[{index}]", ip, depends=["aws_instance.web"]) for index, ip in enumerate((NEW, OLD))]
+    live = [b.live_instance("web[0]", NEW), b.live_instance("web[1]", EIP)]
+    assert check(b.state(*hosts, *records), live=live).alarms == {"aws_route53_record.all[1]"}
+
+
+@pytest.mark.parametrize(
+    ("live", "root"),
+    [
+        ([b.live_instance("web", NEW)], "aws_eip.web"),
+        ([b.live_instance("web", status="terminated"), b.live_eip("web")], "aws_instance.web"),
+    ],
+)
+def test_losing_an_eip_or_its_instance_is_one_incident_with_one_step(check, live, root):
+    result = check(b.state(b.instance("web", EIP), b.eip("web", on="web")), live=live)
+    assert {(f["source"], f["advice"].partition(",")[0]) for f in result.findings} == {
+        (root, "Find out why it is gone")
+    }
+
+
+def test_a_stopped_instance_that_has_an_eip_is_not_told_to_get_one(check):
+    live = [b.live_instance("web", status="stopped"), b.live_eip("web", on="web")]
+    finding = check(b.state(b.instance("web", EIP), b.eip("web", on="web")), live=live).one(severity="warning")
+    assert finding["advice"].startswith("Start the instance, unless the stop is meant")
+
+
+def test_format_3_cannot_tell_that_a_module_spells_an_address_out(check):
+    document = formats.as_v3(b.state(b.instance("web", OLD), b.record("module.dns.api", OLD)))
+    finding = check(document, live=[b.live_instance("web", NEW)]).one("module.dns.aws_route53_record.api")
+    assert finding["advice"].startswith("Apply to repair")
