@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,10 +14,12 @@ import typer
 from reconciler.config.environment import STATE_VARIABLE
 from reconciler.errors import ConfigError
 from reconciler.inspector import Recalled
+from reconciler.logs import log
 from reconciler.targets import Shard, Target
 
 if TYPE_CHECKING:
     from reconciler.config.schema import Config
+    from reconciler.store import Store
 
 DEFAULT_CONFIG = Path("reconciler.yaml")
 
@@ -69,6 +71,23 @@ def recall_without_writing(config: "Config", targets: Iterable[Target]) -> Recal
         return Recalled(store.recall(target.name for target in targets), store.shares.current())
 
 
+@contextmanager
+def peeking(config: "Config") -> Iterator["Store | None"]:
+    from reconciler.store import Store
+
+    store = Store.peek(config.store_url)
+    with closing(store) if store else nullcontext():
+        warn_if_unused(config, store)
+        yield store
+
+
+def warn_if_unused(config: "Config", store: "Store | None") -> None:
+    """The default store depends on who asks, so a silence added from a login shell can miss the service's."""
+    if config.store is None and not (store and store.targets.records()):
+        advice = "no run has used this store; give the command the user and the configuration's path that `run` has"
+        log.warning(advice, store=config.store_url)
+
+
 def on_signal(number: signal.Signals, action: Callable[[], object]) -> None:
     # On a thread of its own: the signal may have interrupted the very code that holds a lock the action needs.
     signal.signal(number, lambda *_: _thread.start_new_thread(action, ()))
@@ -81,7 +100,8 @@ def stop_on_signals() -> Iterator[threading.Event]:
     numbers = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
     previous = {number: signal.getsignal(number) for number in numbers}
     for number in numbers:
-        on_signal(number, stop.set)
+        if number != signal.SIGHUP or previous[number] != signal.SIG_IGN:  # as under nohup
+            on_signal(number, stop.set)
     try:
         yield stop
     finally:

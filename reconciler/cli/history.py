@@ -1,7 +1,6 @@
 """`reconciler history`."""
 
 import json
-from contextlib import closing
 from datetime import datetime
 from enum import StrEnum
 from itertools import islice
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from reconciler.addresses import find_addresses
-from reconciler.cli.common import ConfigOption, TargetOption, configured
+from reconciler.cli.common import ConfigOption, TargetOption, configured, peeking
 from reconciler.cli.tables import print_table
 from reconciler.globs import matches
 
@@ -35,11 +34,9 @@ def history(
     form: Annotated[ListFormat, typer.Option("--format", case_sensitive=False)] = ListFormat.TEXT,
 ) -> None:
     """List incidents and refreshes, newest first. Given an address, list who held it when."""
-    from reconciler.store import Store
-
     tables: dict[str, Rows] = {"holders": []} if address else {"incidents": [], "refreshes": []}
-    if store := Store.peek(configured(config).store_url):
-        with closing(store):
+    with peeking(configured(config)) as store:
+        if store:
             tables = {"holders": _holders(store, address)} if address else _events(store)
     tables = {
         name: list(islice((row for row in rows if matches(row["target"], target)), limit))

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from reconciler.cli.common import ConfigOption, TargetOption, configured, parsed_by
+from reconciler.cli.common import ConfigOption, TargetOption, configured, parsed_by, peeking, warn_if_unused
 from reconciler.cli.tables import moment, print_table
 from reconciler.clock import utc_now
 from reconciler.errors import ConfigError
@@ -39,7 +39,9 @@ def add(
     wanted = Silence(
         target=target, address=address, reason=reason, author=author, created_at=now, expires_at=now + duration
     )
-    with closing(Store.open(configured(config).store_url)) as store:
+    settings = configured(config)
+    with closing(Store.open(settings.store_url)) as store:
+        warn_if_unused(settings, store)
         silence = store.incidents.add_silence(wanted)
         covered = [i for i in store.incidents.latest().values() if i.resolved_at is None and silence.covers(i, now)]
     scope = count(len(covered), "open incident")
@@ -52,12 +54,8 @@ def list_(
     everything: Annotated[bool, typer.Option("--all", help="Include those that have expired.")] = False,
 ) -> None:
     """List the silences in force."""
-    from reconciler.store import Store
-
-    silences = []
-    if store := Store.peek(configured(config).store_url):
-        with closing(store):
-            silences = store.incidents.silences(None if everything else utc_now())
+    with peeking(configured(config)) as store:
+        silences = store.incidents.silences(None if everything else utc_now()) if store else []
     rows = ((s.id, s.target, s.address, s.expires_at, s.author, s.reason) for s in silences)
     print_table(("id", "target", "address", "until", "by", "reason"), rows, "No silences.")
 

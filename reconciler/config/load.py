@@ -41,7 +41,8 @@ for _tag in ("int", "float", "bool"):
 
 def load_config(path: Path) -> Config:
     try:
-        return validate(_read(path), path.absolute())
+        # It names the default store and unnamed targets. Other links are kept, as a deployment may repoint them.
+        return validate(_read(path), path.parent.resolve() / path.name if ".." in path.parts else path.absolute())
     except RecursionError:
         raise ConfigError(f"{path}: nested too deeply") from None
     except ConfigError as error:

@@ -1,6 +1,7 @@
 """The top level of the configuration."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import timedelta
@@ -33,6 +34,8 @@ from reconciler.config.sinks import AnySink
 from reconciler.model import digest
 from reconciler.state.backends import without_secrets
 from reconciler.state.sources.base import DEFAULT_MAX_BYTES
+
+_CREDENTIAL = re.compile(r"auth|cookie|credential|key|pass|secret|sig|token", re.IGNORECASE)
 
 
 class StateAws(Aws):
@@ -116,12 +119,12 @@ class Config(Section):
     metrics_file: Text | None = None
     """Where `run` writes its metrics, for the node exporter's textfile collector."""
 
-    _path: Path = PrivateAttr(default_factory=lambda: Path.cwd() / "environment")
+    _path: Path | None = PrivateAttr(default=None)  # there is none when variables configure us
     _filled_in: Collection[str] = PrivateAttr(default=())  # the values that ${VAR} brought in
 
     @model_validator(mode="after")
     def _distinct(self, info: ValidationInfo) -> Self:
-        self._path = (info.context or {}).get("path") or self._path
+        self._path = (info.context or {}).get("path")
         self._filled_in = (info.context or {}).get("filled_in", ())
         names = Counter(target.name or without_secrets(target.state) for target in self.targets)
         if twice := [name for name, uses in names.items() if uses > 1 and "{" not in name]:
@@ -135,7 +138,7 @@ class Config(Section):
     @property
     def base(self) -> Path:
         """Where relative paths start."""
-        return self._path.parent
+        return self._path.parent if self._path else Path.cwd()
 
     @property
     def data_path(self) -> Path:
@@ -146,29 +149,39 @@ class Config(Section):
     def store_url(self) -> str:
         if self.store is None:
             # One for each configuration: a store closes the incidents of targets that it no longer sees.
-            return f"sqlite:///{self.data_path / f'{self._path.stem}-{digest(str(self._path))[:8]}.db'}"
+            stem, identity = (self._path.stem, str(self._path)) if self._path else ("environment", self._first_target())
+            return f"sqlite:///{self.data_path / f'{stem}-{digest(identity)[:8]}.db'}"
         url = self.store.get_secret_value()
         path = url.removeprefix("sqlite:///")
         return f"sqlite:///{resolve(self.base, path)}" if path != url else url
 
+    def _first_target(self) -> str:
+        name, state = self.targets[0].name, self.targets[0].state
+        return name or (without_secrets(state) if "://" in state else resolve(self.base, state))
+
     def secrets(self) -> set[str]:
         """Every sink, store and HTTP secret, and the parts of a URL that could be quoted without the rest."""
         found = {value for value in _secret_values(self) if not value.startswith("sqlite:")}
-        found.update([part for part in self._filled_in if len(part) >= 8 and any(part in value for value in found)])
-        for url in [value for value in found if "://" in value]:
+        pieces = {part for part in self._filled_in if len(part) >= 8 and any(part in value for value in found)}
+        for url in [value for value in {*found, *pieces} if "://" in value]:
             try:
                 parts = urlsplit(url)
             except ValueError:
                 continue
             found.update(filter(None, (parts.password, unquote(parts.password or ""))))
-            found.update(part for part in (*parts.path.split("/"), *parts.query.split("&")) if len(part) >= 20)
-        return found
+            pieces.update(part for part in (*parts.path.split("/"), *parts.query.split("&")) if len(part) >= 20)
+        # One ${ENVIRONMENT} can name both a database and a target. Redacting it would spoil every command we suggest.
+        shown = " ".join(f"{t.name or ''} {t.refresh.workdir if t.refresh else ''}" for t in self.targets)
+        shown += " ".join(without_secrets(t.state) for t in self.targets if not t.state.lower().startswith("http"))
+        return found | {piece for piece in pieces if piece not in shown}
 
 
 def _secret_values(value: Any) -> Iterator[str]:
     if isinstance(value, SecretStr):
         yield value.get_secret_value()
-    elif isinstance(value, BaseModel | dict):
+    elif isinstance(value, dict):  # headers, of which some only name a tenant, such as prod
+        yield from _secret_values(tuple(v for name, v in value.items() if len(v) >= 16 or _CREDENTIAL.search(name)))
+    elif isinstance(value, BaseModel):
         yield from _secret_values(tuple(dict(value).values()))
     elif isinstance(value, tuple):
         for item in value:

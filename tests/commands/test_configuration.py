@@ -1,10 +1,13 @@
 import re
+import signal
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
+from reconciler.cli.common import stop_on_signals
 from reconciler.config.load import load_config
+from tests.support import builders as b
 from tests.support import cli
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "config").glob("*.yaml"))
@@ -78,3 +81,45 @@ def test_relative_paths_start_at_the_file(site, tmp_path_factory, monkeypatch):
 def test_an_ambiguous_expiry_is_refused_with_the_form_to_use(tmp_path, date):
     (path := tmp_path / "c.yaml").write_text(f'{TARGET}ignore: [{{reason: r, expires: "{date}"}}]')
     assert "ignore[0].expires: expected a date such as 2030-03-01" in cli.run("config", "validate", "-c", path).stderr
+
+
+def test_the_file_is_the_same_from_a_folder_below_it(site):
+    site.stage("eip-attached")
+    del site.settings["store"], site.settings["targets"][0]["name"]
+    site("run")
+    (below := site.folder / "below").mkdir()
+    assert (cli.run("run", "--config", "../reconciler.yaml", cwd=below).code, site.pages) == (2, ["trigger"])
+
+
+def test_each_target_of_the_variables_has_one_default_store_wherever_it_runs(site, monkeypatch, tmp_path_factory):
+    stale, empty = site.stage("eip-attached"), b.write(site.folder / "empty.tfstate", b.state())
+    for name, value in {
+        "PAGERDUTY_KEY": "key",
+        "PAGERDUTY_URL": f"{site.receiver.url}/pager",
+        "CONFIRM_AFTER": "0s",
+    }.items():
+        monkeypatch.setenv(f"RECONCILER_{name}", value)
+    for state, folder in [(stale, site.folder), (empty, site.folder), (stale, tmp_path_factory.mktemp("elsewhere"))]:
+        monkeypatch.setenv("RECONCILER_STATE", str(state))
+        cli.run("run", cwd=folder)
+    assert site.pages == ["trigger"]
+
+
+def test_a_tenant_or_an_environment_is_no_secret(tmp_path, monkeypatch):
+    monkeypatch.setenv("ENVIRONMENT", "production")
+    monkeypatch.setenv("HOOK", "abcdefgh")
+    (path := tmp_path / "c.yaml").write_text(
+        'targets: [{state: "${ENVIRONMENT}/terraform.tfstate"}]\n'
+        'sinks: [{type: webhook, url: "http://127.0.0.1/${ENVIRONMENT}/${HOOK}",'
+        f" headers: {{X-Scope-OrgID: prod, X-Api-Key: short, X-Other: {SECRET}}}}}]"
+    )
+    assert load_config(path).secrets() == {"http://127.0.0.1/production/abcdefgh", "abcdefgh", "short", SECRET}
+
+
+def test_a_hang_up_that_nohup_ignores_stays_ignored():
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        with stop_on_signals():
+            assert signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    finally:
+        signal.signal(signal.SIGHUP, before)

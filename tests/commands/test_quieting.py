@@ -97,3 +97,13 @@ def test_notify_test_names_the_sink_that_fails(site):
     result = site("notify-test")
     assert (result.code, result.stderr) == (1, "error: sink feed: HTTP 404\n")
     assert site.pages == ["trigger", "resolve"]
+
+
+@pytest.mark.parametrize("command", [("history",), ("silence", "list"), ("silence", "add", "--reason", "move")])
+def test_a_command_warns_when_it_reaches_another_default_store_than_the_runs(site, monkeypatch, command):
+    site.stage("healthy")
+    del site.settings["store"]
+    site("run")
+    assert site(*command).stderr == ""
+    monkeypatch.setenv("XDG_STATE_HOME", str(site.folder / "another-user"))
+    assert "no run has used this store" in site(*command).stderr
