@@ -32,6 +32,7 @@ class Incident:
     resolved_at: datetime | None = None
     resolution: Resolution | None = None
     reopenings: int = 0  # in quick succession
+    returned: bool = False  # its target had been removed, and came back
     clear_since: datetime | None = None  # while damping holds its resolve back
     looked_at: datetime | None = None  # when CloudTrail was last asked who caused it
     id: int | None = None  # given by the store; a key that reopens gets a new one
@@ -82,6 +83,7 @@ class Silence:
     id: int | None = None
 
     def covers(self, incident: Incident, now: datetime) -> bool:
+        if now >= self.expires_at:
+            return False
         covered = incident.targets if incident.error else incident.targets[:1]
-        in_scope = all(matches(target, self.target) for target in covered) and matches(incident.root, self.address)
-        return in_scope and now < self.expires_at
+        return all(matches(target, self.target) for target in covered) and matches(incident.root, self.address)

@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import partial
 
 from reconciler.alerts.due import Audience, delivery_of
-from reconciler.alerts.sinks.base import ChatSink, DeliveryError, Sink
+from reconciler.alerts.sinks.base import BatchSink, ChatSink, DeliveryError, Sink
 from reconciler.errors import describe
 from reconciler.incidents import Event, Notice
 from reconciler.logs import log
@@ -20,6 +20,11 @@ BUDGET_SECONDS = 30.0
 _REQUEST_SECONDS = 10.0
 _GRACE_SECONDS = 0.25
 _PAUSES = (0.5, 1.0, 2.0, 4.0)  # between attempts, where the sink does not say how long
+_BATCH = 100
+# In case the time runs out. What recurs comes last, or it could keep a page or a resolve back for ever.
+_URGENCY: dict[Event, int] = {"opened": 0, "escalated": 0, "resolved": 1, "reminder": 3, "keepalive": 4}
+
+Send = Callable[[float], str | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,15 +58,8 @@ class Courier:
         """The caller holds the sink's lock."""
         tally.undelivered = len(notices)
         notices = [notice for notice in notices if (notice.incident.key, notice.event) not in tally.refused]
-        # News before endings and the worst first, in case the time runs out.
-        notices = sorted(
-            notices, key=lambda n: (n.event in ("keepalive", "resolved", "healed"), -RANK[n.incident.severity])
-        )
-        sink = outlet.sink
-        parcels = [([notice], partial(sink.send, notice)) for notice in notices]
-        if isinstance(sink, ChatSink) and len(notices) > self.digest_after:
-            parcels = [(notices, partial(sink.send_digest, notices))]
-        for contents, send in parcels:
+        notices = sorted(notices, key=lambda n: (_URGENCY.get(n.event, 2), -RANK[n.incident.severity]))
+        for contents, send in self._parcels(outlet.sink, notices):
             if tally.seconds_left <= 0 or self.stop.is_set():
                 break
             started = time.monotonic()
@@ -78,9 +76,16 @@ class Courier:
                     tally.refused.update((notice.incident.key, notice.event) for notice in contents)
             tally.seconds_left -= time.monotonic() - started
 
-    def _send(
-        self, outlet: Outlet, notices: list[Notice], send: Callable[[float], str | None], deadline: float
-    ) -> None:
+    def _parcels(self, sink: Sink, notices: list[Notice]) -> list[tuple[list[Notice], Send]]:
+        """What goes in each request."""
+        if isinstance(sink, ChatSink) and len(notices) > self.digest_after:
+            return [(notices, partial(sink.send_digest, notices))]
+        if isinstance(sink, BatchSink):
+            batches = (notices[start : start + _BATCH] for start in range(0, len(notices), _BATCH))
+            return [(batch, partial(sink.send_batch, batch)) for batch in batches]
+        return [([notice], partial(sink.send, notice)) for notice in notices]
+
+    def _send(self, outlet: Outlet, notices: list[Notice], send: Send, deadline: float) -> None:
         news = [notice for notice in notices if notice.event != "keepalive"]
         # If we die between the send and its record, the sink must still get a resolve one day.
         firsts = [notice for notice in news if notice.event == "opened" and not notice.maybe_heard]
@@ -103,7 +108,7 @@ class Courier:
             )
 
 
-def with_retries(send: Callable[[float], str | None], deadline: float, stop: threading.Event) -> str | None:
+def with_retries(send: Send, deadline: float, stop: threading.Event) -> str | None:
     pauses, maybe_heard = iter(_PAUSES), False
     while True:
         try:
@@ -115,7 +120,7 @@ def with_retries(send: Callable[[float], str | None], deadline: float, stop: thr
                 raise
 
 
-def _attempt(send: Callable[[float], str | None], timeout: float) -> str | None:
+def _attempt(send: Send, timeout: float) -> str | None:
     """On a thread that can be left behind: no client's timeout bounds a name look-up or a reply that trickles."""
     outcome: Future[str | None] = Future()
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
+from datetime import datetime
 from functools import partial
 
 from reconciler.alerts.courier import BUDGET_SECONDS, Courier, Outlet, Tally
@@ -65,9 +66,20 @@ class Dispatcher:
         self, outlet: Outlet, incidents: Sequence[Incident], said: Mapping[tuple[str, str], Sequence[Delivery]]
     ) -> list[Notice]:
         now = self.courier.clock()
-        mutes: list[Silence | QuietWindow] = [*(self.store.incidents.silences(now) if incidents else ()), *self.quiet]
-        notices = (
-            due(i, said.get((i.key, outlet.name), ()), outlet.audience, now, muted=any(m.covers(i, now) for m in mutes))
-            for i in incidents
+        owed = partial(due, audience=outlet.audience, now=now)
+        notices = [notice for i in incidents if (notice := owed(i, said.get((i.key, outlet.name), ())))]
+        muted = self._muted([n.incident for n in notices if n.event not in ("keepalive", "resolved")], now)
+        unmuted = (
+            owed(n.incident, said.get((n.incident.key, outlet.name), ()), muted=True) if n.incident.key in muted else n
+            for n in notices
         )
-        return [notice for notice in notices if notice]
+        return [notice for notice in unmuted if notice]
+
+    def _muted(self, incidents: Sequence[Incident], now: datetime) -> set[str]:
+        """A mute lasts until a check made after it: what we saw during a nightly stop says nothing of the morning."""
+        mutes: list[Silence | QuietWindow] = [*(self.store.incidents.silences() if incidents else ()), *self.quiet]
+        records = self.store.targets.records({incident.target for incident in incidents}) if mutes else {}
+        checked = {name: record.checked_at or now for name, record in records.items()}
+        return {
+            i.key for i in incidents for at in (now, checked.get(i.target, now)) if any(m.covers(i, at) for m in mutes)
+        }

@@ -110,10 +110,11 @@ def _carried_on(before: Incident | None, shown: Incident, now: datetime) -> Inci
         # A later cycle with nothing to refresh does not undo what the last refresh came to.
         refresh = shown.refresh or (before.refresh if before.refresh and before.refresh.outcome == "applied" else None)
         findings = tuple(with_culprits(shown.findings, culprits_in(before.findings)))
-        shown = replace(shown, findings=findings, refresh=refresh, looked_at=before.looked_at)
+        shown = replace(shown, findings=findings, refresh=refresh, looked_at=before.looked_at, returned=before.returned)
         return replace(shown, id=before.id, opened_at=before.opened_at, reopenings=before.reopenings)
-    reopened = now - before.resolved_at < REOPENING_WINDOW and before.resolution == "cleared"
-    return replace(shown, reopenings=before.reopenings + 1 if reopened else 0)
+    if now - before.resolved_at >= REOPENING_WINDOW or before.resolution not in ("cleared", "removed"):
+        return shown
+    return replace(shown, reopenings=before.reopenings + 1, returned=before.resolution == "removed")
 
 
 def _ended(
@@ -130,9 +131,10 @@ def _ended(
         resolution, incident = "healed", replace(incident, refresh=mended.refresh)
     elif any(finding.id in ignored for finding in incident.findings):
         resolution = "ignored"
-    elif incident.reopenings >= DAMPED_AFTER:
+    flapping = resolution == "cleared" or (resolution == "removed" and incident.returned)
+    if flapping and incident.reopenings >= DAMPED_AFTER:
         # Measured to the last successful check: time in which we could not look shows nothing.
-        seen_clear = min(record.succeeded_at or now for record in remaining)
+        seen_clear = min((record.succeeded_at or now for record in remaining), default=now)
         since = incident.clear_since or seen_clear
         if seen_clear - since < rules.damping:
             return replace(incident, clear_since=since)

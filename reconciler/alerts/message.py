@@ -74,7 +74,9 @@ def title(notice: Notice) -> str:
     where = f"{clip(incident.target, 120)}: {clip(incident.root, 160)}"
     if incident.error:
         named = incident.target if len(incident.targets) == 1 else count(len(incident.targets), "target")
-        where = f"{clip(named, 120)} cannot be read"
+        if incident.resolution == "cleared":
+            return _clean(f"Resolved: {clip(named, 120)} can be checked again")
+        where = f"{clip(named, 120)} cannot be checked"
     if notice.event in ("resolved", "healed"):
         verb = "Healed" if incident.resolution == "healed" else "Resolved"
         return _clean(f"{verb}: {where}{_change(incident)}: {_ENDINGS[incident.resolution or 'cleared']}")

@@ -177,3 +177,21 @@ def test_each_sink_filters_by_severity_and_target(site):
     site.run()
     assert [body["payload"]["source"] for body in site.receiver.bodies("/pager")] == ["prod"]
     assert [body["target"] for body in site.receiver.bodies("/feed")] == ["lab"]
+
+
+def test_reminders_never_keep_a_resolve_back(site, run_on_fake_time):
+    site.feed["repeat"] = "1m"
+    lose(site, 6)
+    site.cycle()
+    site.aws.put(b.live_instance("web5"))
+    site.receiver.on_request = lambda _: run_on_fake_time.wait(8)
+    site.cycle(minutes=1)
+    assert site.events[6:] == ["resolved", "reminder", "reminder", "reminder"]
+
+
+def test_a_slow_alertmanager_hears_of_every_open_incident_in_every_cycle(site, run_on_fake_time):
+    site.settings["sinks"] = [{"type": "alertmanager", "url": site.receiver.url}]
+    lose(site, 120)
+    site.receiver.on_request = lambda _: run_on_fake_time.wait(8)
+    assert [site.run().code for _ in range(2)] == [2, 2]
+    assert [len(body) for body in site.receiver.bodies()] == [100, 20, 100, 20]

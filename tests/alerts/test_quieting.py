@@ -92,3 +92,15 @@ def test_only_what_outlasts_a_quiet_window_alerts(site, by_morning, events):
     site.move(by_morning)
     site.cycle(hours=1)
     assert site.events == events
+
+
+def test_what_was_last_seen_in_a_quiet_window_waits_for_the_next_check(site):
+    site.now, site.settings["quiet"] = START, [{"start": "11:00", "end": "13:00"}]
+    site.move(NEW)
+    site.cycle()
+    site.move(OLD)
+    site.now += timedelta(hours=1)
+    with site.engine() as engine:
+        engine.start(only=[]).wait()  # as when another target's state changes
+    site.cycle()
+    assert site.receiver.requests == []

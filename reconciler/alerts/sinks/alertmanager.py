@@ -1,11 +1,12 @@
 """Prometheus Alertmanager. It keeps no alert across a restart, so every cycle sends the open ones again."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from reconciler.alerts.message import clip, compose
 from reconciler.alerts.sinks import http
-from reconciler.alerts.sinks.base import Sink
+from reconciler.alerts.sinks.base import BatchSink
 from reconciler.config.sinks import Alertmanager
 from reconciler.incidents import Notice
 from reconciler.model import RANK, Severity
@@ -14,14 +15,18 @@ _PATH = "/api/v2/alerts"
 _CLOCK_SKEW = timedelta(seconds=5)
 
 
-class AlertmanagerSink(Sink):
+class AlertmanagerSink(BatchSink):
     role = "forgetful"
 
     def __init__(self, config: Alertmanager) -> None:
         self.config = config
         self.url = config.url.get_secret_value().rstrip("/").removesuffix(_PATH) + _PATH
 
-    def send(self, notice: Notice, timeout: float) -> None:
+    def send_batch(self, notices: Sequence[Notice], timeout: float) -> None:
+        alerts = [alert for notice in notices for alert in self._alerts(notice)]
+        http.post(self.url, http.encode(alerts), timeout, http.revealed(self.config.headers))
+
+    def _alerts(self, notice: Notice) -> list[dict[str, Any]]:
         now = datetime.now(UTC)
         # Labels are an alert's identity, so a rise in severity ends one alert and starts another.
         told = notice.previous.severity if notice.previous else notice.incident.severity
@@ -31,8 +36,7 @@ class AlertmanagerSink(Sink):
         ends = dict.fromkeys((told, severity), now - _CLOCK_SKEW)
         if notice.event != "resolved":
             ends[severity] = now + self.config.expire_after
-        alerts = [self._alert(notice, level, end) for level, end in ends.items()]
-        http.post(self.url, http.encode(alerts), timeout, http.revealed(self.config.headers))
+        return [self._alert(notice, level, end) for level, end in ends.items()]
 
     def _alert(self, notice: Notice, severity: Severity, end: datetime) -> dict[str, Any]:
         incident, message = notice.incident, compose(notice)

@@ -29,6 +29,16 @@ class Sink(ABC):
         """Returns whatever a follow-up will need, or raises `DeliveryError`."""
 
 
+class BatchSink(Sink):
+    """One request takes many notices."""
+
+    def send(self, notice: Notice, timeout: float) -> None:
+        self.send_batch([notice], timeout)
+
+    @abstractmethod
+    def send_batch(self, notices: Sequence[Notice], timeout: float) -> None: ...
+
+
 class ChatSink(Sink):
     """People read it, so a burst becomes one digest."""
 
