@@ -93,6 +93,7 @@ class Inspection:
     def _ignores(self, finding: Finding) -> bool:
         if self.record.baseline and (accepted := self.record.baseline.get(finding.id)):
             recorded, severity = accepted
-            if recorded == finding.recorded and reaches(severity, finding.severity):
+            # A record that was mended by hand looks worse again while Route 53 cannot be read.
+            if recorded == finding.recorded and (self.dns_error or reaches(severity, finding.severity)):
                 return True
         return any(rule.covers(self.target.name, finding, self.at) for rule in self.target.entry.ignore)

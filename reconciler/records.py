@@ -31,6 +31,7 @@ class Settled:
 class TargetRecord:
     name: str
     entry: str = ""
+    location: str = ""  # of the state, when it was last read
     checked_at: datetime | None = None
     succeeded_at: datetime | None = None
     error: str | None = None

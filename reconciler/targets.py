@@ -129,7 +129,8 @@ def _target(entry: Entry, match: Match) -> Target:
         folder = source.workdir.absolute() if source.workdir else None
         workdir = str(folder) if folder and folder != Path.cwd() else None
         commands = Commands(workdir=workdir, workspace=source.workspace)
-    return Target(_name(entry, match, fill), entry, source, replace(entry.options, commands=commands), refresh)
+    name = _name(entry, match, fill).encode(errors="backslashreplace").decode()  # a file's name need not be text
+    return Target(name, entry, source, replace(entry.options, commands=commands), refresh)
 
 
 def _name(entry: Entry, match: Match, fill: Callable[[str], str]) -> str:

@@ -60,6 +60,7 @@ def succeeded(
     record = replace(
         record,
         entry=inspection.target.entry.label,
+        location=inspection.target.source.location,
         checked_at=now,
         succeeded_at=now,
         error=redact(str(inspection.dns_error)) if inspection.dns_error else None,
@@ -69,8 +70,8 @@ def succeeded(
         findings=_standing(inspection, floor, waits),
         waiting={id_: record.waiting.get(id_, now) for id_ in waits},
         ignored=tuple(finding.id for finding in inspection.ignored),
-        # Once mended, a finding is news again.
-        baseline={id_: accepted for id_, accepted in record.baseline.items() if id_ in present},
+        # Once mended, a finding is news again. Without Route 53 we cannot tell what is mended.
+        baseline={id_: kept for id_, kept in record.baseline.items() if id_ in present or inspection.dns_error},
         settled=replace(record.settled, risks=tuple(risk for risk in record.settled.risks if risk.id in present)),
         refresh=refresh,
         futile_refreshes={id_: tries for id_, tries in record.futile_refreshes.items() if id_ in present},

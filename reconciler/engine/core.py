@@ -99,12 +99,12 @@ class Engine:
         listed_at, discovery = self.inspector.clock(), find_targets(self.entries)
         shard, labels = self.settings.shard, {entry.label for entry in self.entries}
         ours, now = shard.of(discovery), self.inspector.clock()
-        roster.forget_departed(cycle, self.store.targets, discovery, labels, shard, listed_at)
+        hidden = roster.forget_departed(cycle, self.store.targets, discovery, labels, shard, listed_at)
         self.inspector.loader.keep_only({target.name for target in discovery.targets})
         if self._pruned_at is None or now - self._pruned_at > _PRUNE_EVERY:
             self._pruned_at = now
             self.store.prune(now - self.settings.retention)
-        return ours.targets, roster.failed_entries(cycle, self.store.targets, ours, now)
+        return ours.targets, [*hidden, *roster.failed_entries(cycle, self.store.targets, ours, now)]
 
     def _confirm(self, cycle: Cycle, first: list[Inspection], due: float) -> None:
         if self.stop.wait(max(0.0, due - time.monotonic())):

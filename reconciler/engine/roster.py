@@ -1,12 +1,15 @@
 """Bring the store's list of targets into line with what the configuration leads to now."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 from reconciler.engine import bookkeeping
 from reconciler.engine.bookkeeping import Result
 from reconciler.engine.cycle import Cycle
+from reconciler.errors import StateError
 from reconciler.records import TargetRecord
 from reconciler.store.targets import TargetLog
 from reconciler.targets import Discovery, Shard
@@ -25,15 +28,31 @@ def failed_entries(cycle: Cycle, log: TargetLog, discovery: Discovery, now: date
 
 def forget_departed(
     cycle: Cycle, log: TargetLog, discovery: Discovery, labels: Collection[str], shard: Shard, listed_at: datetime
-) -> None:
-    current = {target.name for target in discovery.targets}
+) -> list[Result]:
+    """Returns the results of those that are only out of sight."""
+    current, hidden = {target.name for target in discovery.targets}, []
     for name, record in log.records().items():
         # A target behind a failed listing is unknown, not gone; and one checked since we listed is just new.
         unknown = name in discovery.failures or record.entry in discovery.failures
         gone = name not in current and not unknown and shard.has(name)
         if gone and (record.checked_at or listed_at) <= listed_at and cycle.lock(name):
+            if record.entry in labels and (error := _obstacle(record.location)):
+                hidden.append(bookkeeping.failed(record, record.entry, error, listed_at, counts=True))
+                continue
             if record.failures and name in labels:  # a glob that could not be listed before, and now can
                 log.save([replace(record, failures=0, error=None, findings=(), succeeded_at=listed_at)])
             else:
                 log.forget([name], listed_at)
             cycle.unlock(name)
+    return hidden
+
+
+def _obstacle(location: str) -> StateError | None:
+    """A glob passes in silence over a folder that it may not enter, or a mount that has gone stale."""
+    try:
+        if location.startswith("/"):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                Path(location).stat()
+    except OSError as error:
+        return StateError(f"{location}: cannot be read: {(error.strerror or 'input error').lower()}")
+    return None

@@ -1,5 +1,6 @@
 """Which resource held which address, and when."""
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import islice
@@ -14,6 +15,7 @@ from reconciler.store.tables import holdings
 
 T = TypeVar("T")
 _MOST_PARAMETERS = 500
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 _COLUMNS = [holdings.c[name] for name in ("id", "target", "lineage", "first_seen", "released_at", *Holding._fields)]
 
 
@@ -51,6 +53,8 @@ class History:
             added += [
                 {**common, **holding._asdict(), "released_at": None} for holding in held if holding not in current
             ]
+        # History is only evidence, so one damaged name must not cost every target its cycle.
+        added = [row for row in added if not _UNSTORABLE.search("".join(v for v in row.values() if isinstance(v, str)))]
         if added or released:
             with self._database.transaction() as connection:
                 for batch in in_batches(released):

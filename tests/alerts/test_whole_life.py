@@ -1,5 +1,6 @@
 """Cycles that share nothing but the store."""
 
+import json
 import threading
 
 import pytest
@@ -133,7 +134,7 @@ def test_a_state_that_cannot_be_read_resolves_nothing_and_becomes_an_incident(si
     site.record(OLD, dns=OLD)
     site.run()
     assert (site.events, site.pages) == (["opened", "opened", "resolved"], ["trigger"])
-    assert site.receiver.bodies("/feed")[-1]["title"].startswith("Resolved: prod cannot be read")
+    assert site.receiver.bodies("/feed")[-1]["title"] == "Resolved: prod can be checked again"
 
 
 @pytest.mark.parametrize("broken", ["role", "bucket"])
@@ -190,3 +191,45 @@ def test_a_running_engine_stops_writing_once_a_newer_release_upgrades_the_store(
         (fault,) = engine.start().wait().faults
         assert ("newer release" in fault, engine.store.targets.records()) == (True, {})
     assert (site.run().code, site.pages) == (1, [])
+
+
+@pytest.fixture
+def globbed(site):
+    """A glob with a sound state, and the stale one that is returned."""
+    site.settings["targets"] = [{"name": "env", "state": "envs/*/terraform.tfstate"}]
+    site.record(NEW, name="envs/sound/terraform.tfstate")
+    site.move(NEW)
+    return site.record(OLD, dns=OLD, name="envs/stale/terraform.tfstate")
+
+
+def test_a_state_that_a_glob_cannot_reach_is_unreadable_and_not_removed(site, globbed):
+    site.run()
+    globbed.parent.rename(site.folder / "aside")
+    globbed.parent.symlink_to(globbed.parent)  # unlike a permission, a loop stops root too
+    results = [site.run() for _ in range(3)]
+    assert [result.code for result in results] == [1, 1, 1]
+    assert f"{globbed}: cannot be read" in results[0].stderr
+    globbed.parent.unlink()
+    (site.folder / "aside").rename(globbed.parent)
+    assert (site.run().code, site.pages, site.events) == (2, ["trigger"], ["opened", "opened", "resolved"])
+
+
+def test_a_state_that_comes_and_goes_is_damped(site, globbed):
+    for _ in range(5):
+        site.record(OLD, dns=OLD, name=globbed)
+        site.cycle(minutes=1)
+        globbed.unlink()
+        site.cycle(minutes=1)
+    assert site.pages == ["trigger", "resolve", "trigger", "resolve", "trigger"]
+    site.cycle(minutes=30)
+    assert (site.pages[5:], site.receiver.bodies("/feed")[-1]["resolution"]) == (["resolve"], "removed")
+
+
+@pytest.mark.parametrize("damage", ["\\ud800", "\\u0000"])
+def test_a_name_that_no_database_takes_costs_no_page(site, globbed, store_url, damage):
+    site.settings["store"] = store_url
+    state = b.state(b.instance('web["DAMAGE"]', OLD), outputs={"DAMAGE": OLD}, lineage="DAMAGE")
+    odd = site.record(OLD, name="envs/caf\udce9/terraform.tfstate")
+    odd.write_text(json.dumps(state).replace("DAMAGE", damage))
+    assert [site.run().code for _ in range(2)] == [2, 2]
+    assert sorted(body["target"] for body in site.receiver.bodies("/feed")) == ["env/caf\\udce9", "env/stale"]

@@ -120,3 +120,15 @@ def test_doctor_tries_each_permission(site, route53):
     deny(site)
     denied = site("doctor")
     assert (denied.code, "route53:ListHostedZones is denied" in denied.stdout) == (1, True)
+
+
+def test_a_baseline_outlives_a_denial(site, route53):
+    route53.put("www", OLD)
+    route53.put("mended", NEW)
+    b.write(site.folder, b.state(b.instance("web", OLD), route53.managed("mended", OLD)))
+    site("baseline")
+    deny(site)
+    assert site("run").code == 1
+    site.aws.recover()
+
+    assert (site("run").code, site.receiver.requests) == (0, [])
