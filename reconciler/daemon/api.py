@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -81,7 +82,7 @@ def _metrics(service: Service, _: Request) -> Response:
 
 
 def _trigger(service: Service, _: Request) -> Response:
-    service.request_cycle()
+    service.request_cycle(triggered=True)
     return JSONResponse({"queued": True}, 202)
 
 
@@ -102,7 +103,8 @@ def _status(service: Service, _: Request) -> Response:
         "next_cycle_at": service.next_cycle,
     }
     about = {"version": __version__, "healthy": service.healthy, **{name: _time(at) for name, at in times.items()}}
-    return JSONResponse(status | about | {"incidents": incidents})
+    # As ASCII, which can spell any name that a state or a file system holds.
+    return Response(json.dumps(status | about | {"incidents": incidents}), media_type="application/json")
 
 
 def _time(moment: Any) -> str | None:

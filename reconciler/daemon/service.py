@@ -24,6 +24,7 @@ from reconciler.targets import Shard, Target
 
 _WAKE_SECONDS = 0.2
 _REDELIVER_SECONDS = 60.0
+_REVISIT_SECONDS = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,7 @@ class Generation:
 class Requests:
     reload: bool = False
     cycle: bool = False
+    triggered: bool = False  # by a pipeline, so a state has probably changed
     targets: dict[str, Target] = field(default_factory=dict)
 
 
@@ -70,9 +72,10 @@ class Service:
         job = self._scheduler.get_job("cycle")
         return getattr(job, "next_run_time", None)
 
-    def request_cycle(self) -> None:
+    def request_cycle(self, *, triggered: bool = False) -> None:
         with self._mutex:
             self._requests.cycle = True
+            self._requests.triggered |= triggered
         self._wake.set()
 
     def request_reload(self) -> None:
@@ -105,7 +108,9 @@ class Service:
             generation, self._redeliver_at = self.current, None
             cycle = generation.engine.start(None if requests.cycle or reloaded else list(requests.targets.values()))
             # Its lock holder may have read the state before the change that brought us here.
-            generation.watcher.revisit(cycle.busy & requests.targets.keys(), 0)
+            generation.watcher.revisit(
+                cycle.busy if requests.triggered or reloaded else cycle.busy & requests.targets.keys(), 0
+            )
             cycle.when_ended(lambda ended: self._cycle_ended(ended, generation))
 
     def _cycle_ended(self, cycle: Cycle, generation: Generation) -> None:
@@ -127,7 +132,8 @@ class Service:
 
     def _watch(self, generation: Generation) -> None:
         try:
-            changes = generation.watcher.poll()
+            watcher = generation.watcher
+            changes = watcher.poll() if generation.config.schedule.watch else watcher.poll_revisits()
         except Exception as error:  # noqa: BLE001 (the scheduler would swallow it)
             log.error("looking for new states failed", error=describe(error), at=origin(error))
             return
@@ -141,9 +147,11 @@ class Service:
         generation = self.current
         self._scheduler.remove_all_jobs()
         self._scheduler.add_job(self.request_cycle, generation.rhythm.trigger(), id="cycle")
-        if watch := generation.config.schedule.watch:
-            self._watch(generation)  # before the first cycle, so that no change falls between the two
-            self._scheduler.add_job(self._watch, "interval", [generation], seconds=watch.total_seconds())
+        self._watch(generation)  # before the first cycle, so that no change falls between the two
+        with self._mutex:
+            self._requests.targets = {}  # that cycle covers them
+        seconds = generation.config.schedule.watch.total_seconds() or _REVISIT_SECONDS
+        self._scheduler.add_job(self._watch, "interval", [generation], seconds=seconds)
 
     def _build(self, config: Config, before: Generation | None) -> Generation:
         # The same store keeps its locks, so the new engine leaves alone what the old one is still refreshing.
@@ -167,7 +175,7 @@ class Service:
         if generation.config.http.listen != before.config.http.listen:
             log.warning("a new http.listen takes effect at the next start")
         with self._mutex:
-            self.current, self._loaded_at, self._requests.targets = generation, utc_now(), {}
+            self.current, self._loaded_at = generation, utc_now()
         self._retiring = [thread for thread in self._retiring if thread.is_alive()]
         self._retiring.append(thread := threading.Thread(target=_retire, args=(before, generation), name="retire"))
         thread.start()

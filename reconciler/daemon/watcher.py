@@ -28,10 +28,7 @@ class Watcher:
         found = self._shard.of(everything)
         with ThreadPoolExecutor(_PARALLEL_POLLS) as pool:
             versions = dict(zip((t.name for t in found.targets), pool.map(self._version, found.targets), strict=True))
-        now = time.monotonic()
-        due = {name for name, at in list(self._revisits.items()) if at <= now}
-        for name in due:
-            del self._revisits[name]
+        due = self._take_due()
         changed = [t for t in found.targets if t.name in due or self._versions.get(t.name, "new") != versions[t.name]]
         # Behind a failed listing a state is unknown, not gone; the next complete cycle reports the failure.
         unknown = {name: label for name, label in self._labels.items() if label in everything.failures}
@@ -40,9 +37,21 @@ class Watcher:
         self._labels = unknown | {target.name: target.entry.label for target in found.targets}
         return Changes(changed, deleted)
 
+    def poll_revisits(self) -> Changes:
+        """In place of `poll` when watching is off."""
+        due = self._take_due()
+        return Changes([t for t in find_targets(self._entries).targets if t.name in due] if due else [], False)
+
     def revisit(self, names: Iterable[str], seconds: float) -> None:
         """Have these checked again soon, though their states have not changed."""
         self._revisits |= dict.fromkeys(names, time.monotonic() + seconds)
+
+    def _take_due(self) -> set[str]:
+        now = time.monotonic()
+        due = {name for name, at in list(self._revisits.items()) if at <= now}
+        for name in due:
+            del self._revisits[name]
+        return due
 
     def _version(self, target: Target) -> str | None:
         try:

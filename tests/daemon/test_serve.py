@@ -1,9 +1,11 @@
 import os
 import signal
 import threading
+from contextlib import closing
 
 import pytest
 
+from reconciler.store import Store
 from tests.support import builders as b
 from tests.support.daemon import Daemon, eventually
 
@@ -43,7 +45,7 @@ def test_new_and_deleted_states_are_noticed(site):
     }
     daemon = site.serve().ready()
     stale(site, "b/terraform.tfstate")
-    site.receiver.wait_for(1, "/pager", timeout=30)
+    site.receiver.wait_for(1, "/feed", timeout=30)
     (site.folder / "b/terraform.tfstate").unlink()
     site.receiver.wait_for(2, "/feed", timeout=30)
     assert [(body["target"], body["resolution"]) for body in site.receiver.bodies("/feed")] == [
@@ -150,3 +152,21 @@ def test_a_container_needs_only_variables_and_without_a_token_serves_only_open_r
     assert (site.pages, len(site.receiver.at("/beat"))) == (["trigger"], 1)
     assert [daemon.get(path).status_code for path in ("/metrics", "/", "/api/status")] == [200, 403, 403]
     assert daemon.trigger().status_code == 403
+
+
+def test_a_trigger_for_a_busy_target_is_not_lost_when_watching_is_off(site):
+    healthy(site)
+    daemon = site.serve().ready()
+    with closing(Store.open(f"sqlite:///{site.folder}/reconciler.db")) as store, store.locks.holding("target prod"):
+        stale(site)
+        daemon.cycle()
+        assert site.pages == []
+    site.receiver.wait_for(1, "/pager", timeout=30)
+
+
+def test_names_that_are_not_text_break_no_route(site):
+    stale(site, "caf\udce9/terraform.tfstate")
+    site.settings["targets"] = [{"state": "*/terraform.tfstate"}]
+    daemon = site.serve().ready()
+    (incident,) = daemon.get("/api/status").json()["incidents"]
+    assert [daemon.get(path).status_code for path in ("/", f"/incident?key={incident['key']}")] == [200, 200]

@@ -66,7 +66,8 @@ _templates.filters.update(
 
 
 def render(template: str, status_code: int = 200, /, **values: Any) -> Response:
-    return HTMLResponse(_templates.get_template(f"{template}.html").render(values), status_code, _HEADERS)
+    page = _templates.get_template(f"{template}.html").render(values)
+    return HTMLResponse(page.encode(errors="backslashreplace"), status_code, _HEADERS)
 
 
 def asset(name: str, media_type: str) -> Response:
