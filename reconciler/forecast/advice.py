@@ -38,13 +38,17 @@ def for_reader(move: Move, remedy: Remedy, *, spelled_out: bool) -> Advice:
         return Advice("Correct the address where the configuration spells it out", cure=_cure(move))
     if remedy == "refresh":
         return Advice("After the apply, refresh the state", _terraform("apply", "-refresh-only"), cure=_cure(move))
-    return Advice("After the apply, apply again to repair the rest", _terraform("apply"), cure=_cure(move))
+    return Advice(
+        "After the apply, apply again to repair what holds the old address", _terraform("apply"), cure=_cure(move)
+    )
 
 
 def for_provisioner(move: Move, holder: Item) -> Advice:
     step = "After the apply, correct what the provisioner wrote, which no refresh repairs"
     again = _terraform("apply", f"-replace={holder.address}") if holder.type in _ONLY_RUN_PROVISIONERS else None
-    return Advice(step, again, cure=_cure(move))
+    # Inside the instance, a reference to its own Elastic IP would be a cycle.
+    own = " Move the instance's own provisioner to a `terraform_data` for that." * (holder is move.host)
+    return Advice(step, again, cure=_cure(move) + own)
 
 
 def _cure(move: Move) -> str:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from reconciler.model import TargetReport
+from reconciler.model import Finding, TargetReport
 from reconciler.report import summary
-from reconciler.report.groups import Group, printable
+from reconciler.report.groups import Group, is_holder, printable
 
 _MOST_ROWS = 100
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~#!]|(?<![0-9A-Za-z])_|_(?![0-9A-Za-z])")
@@ -47,19 +47,28 @@ def _target(report: TargetReport, verbose: bool) -> Iterator[str]:
         yield f"{note}."
 
 
+def _sentence(finding: Finding) -> str:
+    if not (finding.outlook and is_holder(finding)):
+        return _prose(finding.summary)
+    # The heading has said why.
+    where = _prose(finding.attribute or "value")
+    verb = "will" if finding.certainty == "confirmed" else "may"
+    return f"Its {where} {verb} be left with {_code(finding.recorded) if finding.recorded else 'the earlier address'}."
+
+
 def _group(group: Group) -> Iterator[str]:
     yield f"### {group.severity.capitalize()}: {_code(group.root)}, {group.why}"
     for culprit in group.culprits:
         yield f"**Who:** {_prose(str(culprit))}."
     findings = [*group.own, *group.holders]
-    # A plan seldom knows both addresses, and the summary gives those that it does.
+    # A plan seldom knows both addresses, and the sentence gives those that it does.
     columns = ["Address"] if group.outlook else ["Address", "Recorded", "Actual"]
     rows = [f"| Severity | {' | '.join(columns)} | Finding |", "|---" * (len(columns) + 2) + "|"]
     for finding in findings[:_MOST_ROWS]:
         level = finding.severity + ", suspected" * (finding.certainty == "suspected")
         cells = (finding.address, finding.recorded, finding.actual)[: len(columns)]
         values = (_code(value).replace("|", r"\|") for value in cells)
-        rows.append(f"| {level} | {' | '.join(values)} | {_prose(finding.summary)} |")
+        rows.append(f"| {level} | {' | '.join(values)} | {_sentence(finding)} |")
     yield "\n".join(rows)
     if len(findings) > _MOST_ROWS:
         yield f"{len(findings) - _MOST_ROWS:,} more are in the JSON report."
