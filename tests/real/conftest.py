@@ -12,7 +12,7 @@ from tests.support import toolchain
 from tests.support.cloud import cloud
 from tests.support.lab import Lab
 
-pytest.register_assert_rewrite("tests.real.bench")
+pytest.register_assert_rewrite("tests.real.bench", "tests.real.hindsight")
 
 SHARED_ROOTS = ("user_data_restart", "eip_attached")
 
@@ -43,7 +43,7 @@ def applied(lab):
 
     @functools.cache
     def original(name, **options):
-        return lab.incident(name, **options).apply()
+        return lab.incident(name, **options).apply(keep_plan=True)
 
     return lambda name, **options: original(name, **options).copy()
 
@@ -65,7 +65,7 @@ def user_data_restart(lab):
     def original(provider):
         root = lab.incident("user-data-restart", binary=toolchain.terraform("1.5.7"), provider=provider).apply()
         if provider == toolchain.OLD_AWS_PROVIDER:
-            return root.apply(boot="two")
+            return root.apply(boot="two", keep_plan=True)
         before = root.state_bytes()
         restarted = [root.attributes("aws_instance.www", 0)["id"]]
         lab.client("ec2").stop_instances(InstanceIds=restarted)

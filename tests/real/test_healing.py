@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.real import hindsight
 from tests.support import toolchain
 
 OUTPUTS = {"output.info", "output.public_ips", "output.ssh"}
@@ -81,7 +82,8 @@ def test_user_data_restart_on_1_8_needs_opting_in(user_data_restart, bench_for):
 def test_orphan_output(lab, bench_for):
     root = lab.incident("orphan-output").apply()
     root.write("main.tf", (root.path / "main.tf").read_text().partition("# Removed by")[0])
-    root.apply("-target=aws_instance.old")
+    root.apply("-target=aws_instance.old", keep_plan=True)
+    hindsight.assert_foreseen(root, {"output.old"})
     assert "old" in root.outputs(), "Terraform no longer shows the fault"
     result = bench_for(root).expect("applied", "output.old")
     assert list(root.outputs()) == ["kept"]

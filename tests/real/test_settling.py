@@ -1,6 +1,6 @@
 """Terraform's own plans confirm or dismiss what the checks only suspect."""
 
-from tests.real import small_root
+from tests.real import hindsight, small_root
 from tests.support import builders
 
 
@@ -9,7 +9,8 @@ def normal_plans(bench):
 
 
 def test_eip_moved(lab, bench_for):
-    root = lab.incident("eip-moved").apply().refresh().apply(holder="green")
+    root = lab.incident("eip-moved").apply().refresh().apply(holder="green", keep_plan=True)
+    hindsight.assert_foreseen(root, {"output.blue", "output.green"}, check_also_suspects={"output.front"})
     bench = bench_for(root, min_severity="critical")
     assert bench("check").one("output.front")["certainty"] == "suspected"
 
@@ -31,7 +32,11 @@ def test_public_ip_flag(lab, bench_for):
     # The simulated subnet gives every instance that does not say otherwise a public address.
     root = lab.incident("public-ip-flag")
     root.edit("map_public_ip_on_launch = false", "map_public_ip_on_launch = true")
-    root.apply()
+    root.apply(keep_plan=True)
+    next_plan = hindsight.assert_foreseen(root, {"aws_instance.bastion"})
+    hindsight.forecast(next_plan).one(
+        "aws_instance.bastion", kind="replacement_risk", certainty="confirmed", severity="critical"
+    )
     resources = root.state()["resources"]
     for resource in resources:
         if (resource["type"], resource["name"]) == ("aws_instance", "unset"):

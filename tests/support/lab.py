@@ -7,11 +7,12 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import boto3
 from botocore.config import Config
 
-from tests.support import toolchain
+from tests.support import cli, toolchain
 
 INCIDENTS = Path(__file__).resolve().parents[1] / "incidents"
 REGION = "us-west-2"
@@ -122,6 +123,7 @@ class Root:
         self.lab = lab
         self.binary = binary
         self.bucket = None
+        self.applied_plan = None
         self.path = Path(tempfile.mkdtemp(prefix="root-", dir=lab.folder))
         self.cli_config = self.path.with_suffix(".tfrc")
         self.state_file = self.path / STATE_KEY
@@ -161,21 +163,35 @@ class Root:
         self.run("init", "-input=false", *flags)
         return self
 
-    def apply(self, *flags, **variables):
-        """Variables are kept in an automatically loaded file, so that later commands see what was applied."""
+    def apply(self, *flags, keep_plan=False, **variables):
+        """Variables are kept in an automatically loaded file, so that later commands see what was applied.
+
+        With `keep_plan`, which costs two more commands, `applied_plan` is the JSON of the very plan that was applied.
+        """
         if variables:
             file = self.path / "lab.auto.tfvars.json"
             file.write_text(json.dumps((json.loads(file.read_text()) if file.exists() else {}) | variables))
-        self.run("apply", "-input=false", "-auto-approve", *flags)
+        if keep_plan:
+            self.applied_plan = self.plan_json(*flags, then_apply=True)
+        else:
+            self.run("apply", "-input=false", "-auto-approve", *flags)
         return self
 
     def refresh(self):
         return self.apply("-refresh-only")
 
-    def plan_json(self, *flags):
+    def plan_json(self, *flags, then_apply=False):
         with tempfile.TemporaryDirectory(dir=self.lab.folder) as folder:
             self.run("plan", "-input=false", f"-out={folder}/plan", *flags)
-            return json.loads(self.run("show", "-json", f"{folder}/plan").stdout)
+            plan = json.loads(self.run("show", "-json", f"{folder}/plan").stdout)
+            if then_apply:
+                self.run("apply", "-input=false", "-parallelism=50", f"{folder}/plan")
+            return plan
+
+    def check(self):
+        """`reconciler check` on this root's state and its simulated account."""
+        with mock.patch.dict(os.environ, self.env, clear=True):
+            return cli.check(self.location)
 
     def state_bytes(self):
         if self.bucket:
@@ -210,6 +226,7 @@ class Root:
         twin = Root(self.lab, binary or self.binary)
         shutil.copytree(self.path, twin.path, symlinks=True, dirs_exist_ok=True)
         shutil.copy(self.cli_config, twin.cli_config)
+        twin.applied_plan = self.applied_plan
         if self.bucket:
             (twin.path / "backend.tf").unlink()
             (twin.path / ".terraform" / STATE_KEY).unlink(missing_ok=True)
