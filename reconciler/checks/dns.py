@@ -107,6 +107,8 @@ class LiveDns:
             mend = advice.start_instance(retired.instance_id, held.region)
         elif managed:
             mend = Advice("Apply to put the record back", self.options.commands("apply"), targeted=True)
+        elif manager := self.estate.manager_of(key):
+            mend = Advice(f"Apply in {manager}, which manages {key.name}, to put the record back")
         else:
             step = f"Point {key.name} at {actual}" if actual else f"Take {token.text} out of {key.name}"
             mend = Advice(step, _change_command(zone, key, token.text, actual), cure=_UNMANAGED_CURE)

@@ -135,6 +135,13 @@ class Estate:
         """Whether some state manages the record, and has it pointing at the address."""
         return (key, ip) in self._records
 
+    def manager_of(self, key: RecordKey) -> str | None:
+        return self._record_managers.get(key)
+
+    @cached_property
+    def _record_managers(self) -> dict[RecordKey, str]:
+        return {key: share.target for share in self.shares.values() for key, _ in share.records}
+
     @cached_property
     def _records(self) -> set[tuple[RecordKey, str]]:
         return {record for share in self.shares.values() for record in share.records}

@@ -240,3 +240,14 @@ def test_a_stopped_spot_instance_is_started_by_its_own_id(check, route53):
     result = check(b.spot("job", OLD), live=[b.live_instance("job", status="stopped")])
 
     assert f"--instance-ids {b.ident('i', 'job')}" in result.one(route53.address("job"))["advice"]
+
+
+def test_a_record_that_another_state_manages_is_mended_there(aws, route53, tmp_path):
+    aws.put(b.live_instance("web", NEW))
+    route53.put("api", OLD)
+    web = put(tmp_path, "web", b.instance("web", OLD))
+    names = put(tmp_path, "names", route53.managed("api", NEW, depends=[]))
+
+    advice = cli.check(web, names, "--dns").one(route53.address("api"), severity="critical")["advice"]
+
+    assert advice.startswith(f"Apply in {names}, which manages api.example.test")
