@@ -93,10 +93,13 @@ def _unreadable(records: Mapping[str, TargetRecord], rules: Rules, now: datetime
         if record.failures >= UNREADABLE_AFTER:
             hidden.setdefault(_subject(record), []).append(record)
     for subject, group in hidden.items():
+        # A failed listing has a record of its own, which is no target if others carry its error.
+        listings = {(record.entry, record.error) for record in group if record.entry != record.name}
+        named = [record.name for record in group if record.location or (record.name, record.error) not in listings]
         yield Incident(
             key=incident_key("", subject),
             root=subject,
-            targets=tuple(record.name for record in group),
+            targets=tuple(named) or (group[0].name,),
             severity=rules.unreadable_severity,
             opened_at=now,
             error=group[0].error,

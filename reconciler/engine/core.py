@@ -100,6 +100,7 @@ class Engine:
         shard, labels = self.settings.shard, {entry.label for entry in self.entries}
         ours, now = shard.of(discovery), self.inspector.clock()
         hidden = roster.forget_departed(cycle, self.store.targets, discovery, labels, shard, listed_at)
+        roster.mark_unlisted(cycle, self.store.targets, discovery, shard, now)
         self.inspector.loader.keep_only({target.name for target in discovery.targets})
         if self._pruned_at is None or now - self._pruned_at > _PRUNE_EVERY:
             self._pruned_at = now

@@ -9,7 +9,7 @@ from pathlib import Path
 from reconciler.engine import bookkeeping
 from reconciler.engine.bookkeeping import Result
 from reconciler.engine.cycle import Cycle
-from reconciler.errors import StateError
+from reconciler.errors import ReconcilerError, StateError
 from reconciler.records import TargetRecord
 from reconciler.store.targets import TargetLog
 from reconciler.targets import Discovery, Shard
@@ -24,6 +24,20 @@ def failed_entries(cycle: Cycle, log: TargetLog, discovery: Discovery, now: date
         bookkeeping.failed(records.get(label) or TargetRecord(name=label), label, error, now, counts=True)
         for label, error in ours.items()
     ]
+
+
+def mark_unlisted(cycle: Cycle, log: TargetLog, discovery: Discovery, shard: Shard, now: datetime) -> None:
+    """The targets behind a failed listing are unreadable too. Their entry's one error stands for them in the report."""
+    errors = {label: ReconcilerError(str(e), subject=e.subject or label) for label, e in discovery.failures.items()}
+    if not errors:
+        return
+    listed = {*errors, *(target.name for target in discovery.targets)}
+    unlisted = (name for name, record in log.records().items() if record.entry in errors and name not in listed)
+    ours = [name for name in unlisted if shard.has(name) and cycle.lock(name)]
+    records = (r for r in log.records(ours).values() if r.entry in errors)  # again, now that they are locked
+    log.save([bookkeeping.failed(r, r.entry, errors[r.entry], now, counts=True).record for r in records])
+    for name in ours:
+        cycle.unlock(name)
 
 
 def forget_departed(

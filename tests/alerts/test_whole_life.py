@@ -233,3 +233,13 @@ def test_a_name_that_no_database_takes_costs_no_page(site, globbed, store_url, d
     odd.write_text(json.dumps(state).replace("DAMAGE", damage))
     assert [site.run().code for _ in range(2)] == [2, 2]
     assert sorted(body["target"] for body in site.receiver.bodies("/feed")) == ["env/caf\\udce9", "env/stale"]
+
+
+def test_the_targets_behind_a_failed_listing_are_unreadable_for_the_sinks_that_follow_them(site, globbed):
+    site.feed["targets"] = "env/sound"
+    site.run()
+    (site.folder / "envs").rename(site.folder / "unmounted")
+    assert [len(site.run().targets) for _ in range(3)] == [1, 1, 1]
+    assert [body["targets"] for body in site.receiver.bodies("/feed")] == [["env/sound", "env/stale"]]
+    with site.engine() as engine:
+        assert engine.store.targets.records()["env/sound"].report().status == "error"
