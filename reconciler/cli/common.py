@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reconciler.config.environment import STATE_VARIABLE
+from reconciler.engine.shutdown import leave_if_stuck
 from reconciler.errors import ConfigError
 from reconciler.inspector import Recalled
 from reconciler.logs import log
@@ -94,16 +95,22 @@ def on_signal(number: signal.Signals, action: Callable[[], object]) -> None:
 
 
 @contextmanager
-def stop_on_signals() -> Iterator[threading.Event]:
+def stop_on_signals(code_if_stuck: int = 1) -> Iterator[threading.Event]:
     """Work in hand looks at the event, so that Terraform is interrupted once and waited for."""
-    stop = threading.Event()
+    stop, ended = threading.Event(), threading.Event()
+
+    def wind_down() -> None:
+        stop.set()
+        leave_if_stuck(ended, code_if_stuck)
+
     numbers = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
     previous = {number: signal.getsignal(number) for number in numbers}
     for number in numbers:
         if number != signal.SIGHUP or previous[number] != signal.SIG_IGN:  # as under nohup
-            on_signal(number, stop.set)
+            on_signal(number, wind_down)
     try:
         yield stop
     finally:
+        ended.set()
         for number, handler in previous.items():
             signal.signal(number, handler)

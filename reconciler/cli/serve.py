@@ -18,7 +18,7 @@ def serve(config: ConfigOption = None, shard: ShardOption = None) -> None:
 
 
 def run_service(load: Callable[[], "Config"], shard: Shard, announce: Callable[[str], object] = lambda _: None) -> None:
-    with stop_on_signals() as stop:
+    with stop_on_signals(code_if_stuck=0) as stop:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
         from reconciler.daemon.server import serving
         from reconciler.daemon.service import Service

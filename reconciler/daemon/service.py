@@ -96,7 +96,7 @@ class Service:
                 self._wake.wait(_WAKE_SECONDS)
         finally:
             self._stop.set()
-            self._scheduler.shutdown(wait=False)
+            self._scheduler.shutdown()  # or a poll that hangs would hold up the exit, out of anyone's sight
             self.current.engine.close()
             for thread in self._retiring:
                 thread.join()

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from reconciler.config.refresh import Refresh
+from reconciler.engine.shutdown import undisturbed
 from reconciler.errors import ReconcilerError
 from reconciler.inspection import Inspection
 from reconciler.logs import log
@@ -61,7 +62,7 @@ class Remediation:
         try:
             if holder := target.source.lock_holder():
                 raise TryLaterError(f"the state is locked by {holder}")
-            with self.workshop.visit(target, rules, subject) as visit:
+            with undisturbed(), self.workshop.visit(target, rules, subject) as visit:
                 _settle(visit, inspection, rules)
                 remember(inspection.record)
                 if reason := held_back(inspection, rules):
@@ -78,7 +79,7 @@ class Remediation:
 
     def settle(self, inspection: Inspection, rules: Refresh) -> None:
         if open_questions(inspection, rules):
-            with self.workshop.visit(inspection.target, rules, inspection.surveyed.subject) as visit:
+            with undisturbed(), self.workshop.visit(inspection.target, rules, inspection.surveyed.subject) as visit:
                 _settle(visit, inspection, rules)
 
 
