@@ -70,7 +70,7 @@ class Courier:
             except DeliveryError as error:
                 log.warning("not delivered", sink=outlet.name, error=str(error))
                 tally.failed, tally.error = tally.failed + len(contents), str(error)
-                if error.retryable:  # the sink is down; a refusal concerns only this message
+                if error.retryable and not error.may_be_the_message:  # the sink is down
                     tally.seconds_left = 0
                 else:
                     tally.refused.update((notice.incident.key, notice.event) for notice in contents)

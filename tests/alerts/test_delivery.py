@@ -195,3 +195,11 @@ def test_a_slow_alertmanager_hears_of_every_open_incident_in_every_cycle(site, r
     site.receiver.on_request = lambda _: run_on_fake_time.wait(8)
     assert [site.run().code for _ in range(2)] == [2, 2]
     assert [len(body) for body in site.receiver.bodies()] == [100, 20, 100, 20]
+
+
+def test_a_message_that_the_sink_chokes_on_holds_up_no_other(site):
+    site.settings["sinks"] = [site.feed]
+    lose(site, 2)
+    site.receiver.reply(500, times=3)
+    assert "sink feed: 1 undelivered (HTTP 500)" in site.run().stderr
+    assert [body["root"] for body in site.receiver.bodies()] == ["aws_instance.web0"] * 3 + ["aws_instance.web1"]

@@ -15,10 +15,17 @@ class DeliveryError(ReconcilerError):
     """`maybe_heard`: the request left, and no answer came back."""
 
     def __init__(
-        self, message: str, *, retryable: bool, retry_after: float | None = None, maybe_heard: bool = False
+        self,
+        message: str,
+        *,
+        retryable: bool,
+        retry_after: float | None = None,
+        maybe_heard: bool = False,
+        may_be_the_message: bool = False,
     ) -> None:
         super().__init__(message)
         self.retryable, self.retry_after, self.maybe_heard = retryable, retry_after, maybe_heard
+        self.may_be_the_message = may_be_the_message  # so the sink may still take the others
 
 
 class Sink(ABC):

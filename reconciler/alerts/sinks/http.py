@@ -40,7 +40,13 @@ def post(url: str, body: bytes, timeout: float, headers: Mapping[str, str] | Non
         maybe_heard = status == 504  # a gateway passed it on, then gave up waiting
         pause = _retry_after(reply)
         del reply  # the traceback would keep it, and its socket, until the next full garbage collection
-        raise DeliveryError(f"HTTP {status}", retryable=retryable, retry_after=pause, maybe_heard=maybe_heard)
+        raise DeliveryError(
+            f"HTTP {status}",
+            retryable=retryable,
+            retry_after=pause,
+            maybe_heard=maybe_heard,
+            may_be_the_message=status == 500,
+        )
     return reply
 
 

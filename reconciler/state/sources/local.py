@@ -80,6 +80,16 @@ def matching(pattern: str, context: SourceContext) -> Iterator[tuple[Path, dict[
             yield context.base / found, patterns.fields_of(pattern, found)
 
 
+def closed_folders(pattern: str, context: SourceContext) -> Iterator[tuple[Path, dict[str, str]]]:
+    """Those that a glob would pass over in silence, though they may hold a match."""
+    parts = Path(pattern).parts
+    for depth in range(1, len(parts) + (parts[-1] == "**")):
+        listed = any(map(patterns.is_glob, parts[depth : depth + 1])) or parts[depth - 1] == "**"
+        for found in glob.iglob(f"{Path(*parts[:depth])}/", root_dir=context.base, recursive=True):  # noqa: PTH207
+            if not os.access(context.base / found, os.X_OK | os.R_OK if listed else os.X_OK):
+                yield context.base / found, patterns.fields_of(str(Path(pattern)), f"{found}{STATE_FILE}")
+
+
 @contextmanager
 def readable() -> Iterator[None]:
     try:
