@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def dns_accesses(scope: DnsScope, places: Iterable[Place], default_region: str) -> list[Access]:
     """Route 53 has no regions, but a region tells the partition. A role template leads to each account's zones."""
     regions = {place.account: place.region for place in sorted(places)}
-    if "{account}" in (scope.access.role_arn or ""):
+    if scope.access.needs_account:
         regions.pop("", None)
     else:
         regions = {"": next(filter(None, regions.values()), "")}
@@ -61,7 +61,7 @@ class DnsLookup:
         answers = self._zones.read(requests)
         for inspection, scope in scoped:
             zones = answers.get(inspection.target.name)
-            if zones == {} and scope.zones and "{account}" not in (scope.access.role_arn or ""):
+            if zones == {} and scope.zones and not scope.access.needs_account:
                 zones = AwsError(f"dns_zones matches no zone that {scope.access.label} can list")
             if isinstance(zones, AwsError):
                 inspection.dns_error = _about(inspection, zones)

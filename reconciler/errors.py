@@ -40,3 +40,8 @@ class StoreError(ReconcilerError):
 def describe(error: Exception) -> str:
     """Only the type of an unforeseen exception is shown: its message may quote state contents."""
     return str(error) if isinstance(error, ReconcilerError) else f"internal error ({type(error).__name__})"
+
+
+def os_cause(error: OSError) -> str:
+    """Without the path, which the caller's own message names."""
+    return (error.strerror or "input error").lower()

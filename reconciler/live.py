@@ -37,6 +37,9 @@ class RegionView:
     eips_by_interface: dict[str, list[Attributes]] = field(default_factory=dict)
 
 
+ADDRESS_RECORD_TYPES = ("A", "AAAA", "CNAME")
+
+
 class RecordKey(NamedTuple):
     zone: str
     name: str

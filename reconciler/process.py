@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from reconciler.errors import ReconcilerError
+from reconciler.errors import ReconcilerError, os_cause
 
 GRACE_SECONDS = 120.0
 _POLL_SECONDS = 0.05
@@ -49,9 +49,7 @@ def supervise(
                 start_new_session=True,
             )
         except OSError as error:
-            raise ReconcilerError(
-                f"cannot run {command[0]}: {(error.strerror or '').lower()} ({error.filename})"
-            ) from None
+            raise ReconcilerError(f"cannot run {command[0]}: {os_cause(error)} ({error.filename})") from None
         interrupted: Literal["timeout", "shutdown"] | None = None
         try:
             deadline = time.monotonic() + timeout

@@ -76,7 +76,7 @@ class Wiring:
         from reconciler.refresh.environment import child_environment
 
         # A role template is filled from a state's contents, so it cannot be what fetches the state.
-        stored = replace(access, role_arn=None, external_id=None) if "{account}" in (access.role_arn or "") else access
+        stored = replace(access, role_arn=None, external_id=None) if access.needs_account else access
         if (own := target.state_aws) and (own.profile or own.role_arn):
             stored = replace(own.access(), region=own.region or stored.region)
         elif own:

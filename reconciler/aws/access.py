@@ -31,6 +31,11 @@ class Access:
         return replace(self, region=region, role_arn=role)
 
     @property
+    def needs_account(self) -> bool:
+        """Its role is a template that only a state's contents can fill."""
+        return "{account}" in (self.role_arn or "")
+
+    @property
     def label(self) -> str:
         if self.role_arn:
             return f"role {self.role_arn}"

@@ -168,7 +168,7 @@ class Clients:
             return self._sessions[key]
 
     def _role(self, access: Access) -> "_AssumedRole":
-        if "{account}" in (access.role_arn or ""):
+        if access.needs_account:
             raise AwsError(f"{access.label} needs an account, and the state has no ARN that names one")
         base = Access(region=access.region, profile=access.profile)
         credentials = self._session(base).get_credentials()

@@ -11,10 +11,9 @@ from reconciler.aws.access import Access
 from reconciler.aws.clients import Clients, translated
 from reconciler.errors import AwsError
 from reconciler.globs import matches_any
-from reconciler.live import RecordKey, Zone, dns_name, zone_id
+from reconciler.live import ADDRESS_RECORD_TYPES, RecordKey, Zone, dns_name, zone_id
 
 _PARALLEL_READS = 8
-_TYPES = ("A", "AAAA", "CNAME")
 Zones = dict[str, Zone]
 
 
@@ -109,7 +108,7 @@ def _read_zone(client: Any, id_: str, private: bool) -> Zone:
             zone.networks = frozenset(vpc["VPCId"] for vpc in client.get_hosted_zone(Id=id_).get("VPCs", ()))
         for page in client.get_paginator("list_resource_record_sets").paginate(HostedZoneId=id_):
             for record in page["ResourceRecordSets"]:
-                if record["Type"] in _TYPES:
+                if record["Type"] in ADDRESS_RECORD_TYPES:
                     _add(zone, record)
     except client.exceptions.NoSuchHostedZone:  # deleted since it was listed, with all that it held
         return Zone(id_)

@@ -13,7 +13,7 @@ from reconciler.checks.references import confirmed_severity
 from reconciler.checks.survey import Survey
 from reconciler.model import Advice, Finding, Severity
 from reconciler.state.index import Reference
-from reconciler.state.model import Output, Resource, block_of
+from reconciler.state.model import Output, Resource, may_read
 from reconciler.state.values import strings, unwrap
 
 
@@ -116,7 +116,7 @@ class AcrossStates:
     def _look_ups(self, holder: Resource | Output, ip: str) -> Iterator[Resource]:
         """The data sources that the holder may have got the address from."""
         for data in self._data_holding.get(ip, ()):
-            if data is holder or _may_read(holder, data.address):
+            if data is holder or may_read(holder, data.address):
                 yield data
 
     @cached_property
@@ -132,7 +132,7 @@ class AcrossStates:
     ) -> bool:
         """Whether the holder means the host that has the address now."""
         for share, owner in owners:
-            if share is self.share and (owner.resource == holder.address or _may_read(holder, owner.resource)):
+            if share is self.share and (owner.resource == holder.address or may_read(holder, owner.resource)):
                 return True
             if any(share.links.managed.get(data.id) == owner.resource for data in self._look_ups(holder, owner.ip)):
                 return True
@@ -189,10 +189,6 @@ class AcrossStates:
             unsettled="transition" if retired.unsettled == "transition" else None,
             resource_id=held.resource_id,
         )
-
-
-def _may_read(holder: Resource | Output, address: str) -> bool:
-    return isinstance(holder, Output) or block_of(address) in holder.dependencies
 
 
 def whereabouts(owners: list[tuple[Share, Owner]], lapse: Lapse) -> str:

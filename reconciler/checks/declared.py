@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 
 from reconciler.addresses import find_addresses
-from reconciler.live import RecordKey, dns_name, zone_id
+from reconciler.live import ADDRESS_RECORD_TYPES, RecordKey, dns_name, zone_id
 from reconciler.state.model import Resource, State
 from reconciler.state.values import members
-
-_TYPES = ("A", "AAAA", "CNAME")
 
 
 def declared_records(state: State) -> dict[RecordKey, Resource]:
@@ -16,7 +14,10 @@ def declared_records(state: State) -> dict[RecordKey, Resource]:
             zone_id(r.text("zone_id")), dns_name(r.text("fqdn") or r.text("name")), kind, r.text("set_identifier")
         ): r
         for r in state.resources
-        if r.type == "aws_route53_record" and r.managed and not r.deposed and (kind := r.text("type")) in _TYPES
+        if r.type == "aws_route53_record"
+        and r.managed
+        and not r.deposed
+        and (kind := r.text("type")) in ADDRESS_RECORD_TYPES
     }
 
 

@@ -10,7 +10,7 @@ from reconciler.checks.types import LABELS
 from reconciler.globs import matches_any
 from reconciler.model import RANK, Certainty, Finding, Remedy, Severity
 from reconciler.state.index import Reference
-from reconciler.state.model import Output, Resource, block_of
+from reconciler.state.model import Output, Resource, block_of, may_read
 
 Judgement = tuple[Retired, Certainty, bool]  # the evidence, how sure it is, and whether it is worth a warning
 
@@ -54,7 +54,7 @@ def stale_reference(survey: Survey, options: CheckOptions, reference: Reference,
     retired, certainty, notable = judgement
     holder, token, held = reference.holder, reference.token, retired.held
     output = isinstance(holder, Output)
-    linked = isinstance(holder, Output) or block_of(held.resource) in holder.dependencies
+    linked = may_read(holder, held.resource)
     # Format 3 records no dependency that passes through a module's variables.
     linked |= survey.subject.state.format == 3 and holder.address.startswith("module.")
     refreshable = isinstance(holder, Output) or not holder.managed

@@ -10,7 +10,7 @@ from reconciler.checks.types import TENANTS, WATCHED
 from reconciler.live import Place, RecordKey, Want
 from reconciler.model import Holding
 from reconciler.state.index import Reference, index_references
-from reconciler.state.model import Output, Resource, State
+from reconciler.state.model import Resource, State, may_read
 from reconciler.state.places import locate
 
 _NOBODYS = ("0.", "127.0.0.1", "169.254.", "255.", "::")
@@ -80,8 +80,7 @@ class Subject:
                     yield Place(held.account, held.region), want
 
     def _has_evident_owner(self, ip: str, reference: Reference) -> bool:
-        holder, owners = reference.holder, self.recorders.get(ip, [])
-        return any(isinstance(holder, Output) or owner.block in holder.dependencies for owner in owners)
+        return any(may_read(reference.holder, owner.address) for owner in self.recorders.get(ip, ()))
 
 
 def _own_attributes(resource: Resource) -> frozenset[str]:

@@ -11,9 +11,9 @@ from reconciler.cli.common import parsed_by
 from reconciler.cli.output import FailOn, FailOnOption, Format, FormatOption, VerboseOption, finish
 from reconciler.errors import StateError
 from reconciler.model import TargetReport
-from reconciler.state.sources.base import DEFAULT_MAX_BYTES
+from reconciler.state.sources.base import DEFAULT_MAX_BYTES, read_within
 from reconciler.state.sources.local import readable
-from reconciler.units import format_size, parse_size
+from reconciler.units import parse_size
 
 
 def forecast(
@@ -40,10 +40,5 @@ def forecast(
 
 
 def _read(plan: str, limit: int) -> bytes:
-    data = bytearray()
     with readable(), nullcontext(sys.stdin.buffer) if plan == "-" else Path(plan).open("rb") as file:
-        while chunk := file.read(2**20):
-            data += chunk
-            if len(data) > limit:
-                raise StateError(f"larger than the limit of {format_size(limit)}; raise it with --max-plan-size")
-    return bytes(data)
+        return read_within(file, limit, "--max-plan-size")

@@ -11,7 +11,7 @@ import typer
 
 from reconciler.cli.common import DEFAULT_CONFIG
 from reconciler.cli.output import progress
-from reconciler.errors import ConfigError
+from reconciler.errors import ConfigError, os_cause
 from reconciler.report.groups import printable
 from reconciler.units import count
 
@@ -57,7 +57,7 @@ def _write(text: str, file: Path | None, force: bool) -> None:
         with file.open("wb" if force else "xb") as stream:
             stream.write(text.encode())
     except OSError as error:
-        raise ConfigError(f"cannot write {file}: {(error.strerror or 'output error').lower()}") from None
+        raise ConfigError(f"cannot write {file}: {os_cause(error)}") from None
 
 
 def _summary(drafts: "Sequence[Draft]", roots: int, file: Path | None) -> Iterator[str]:

@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 
 from reconciler.config.environment import document_from
 from reconciler.config.schema import Config
-from reconciler.errors import ConfigError
+from reconciler.errors import ConfigError, os_cause
 from reconciler.logs import keep_secret
 
 _MAX_BYTES = 4 * 2**20
@@ -81,7 +81,7 @@ def _read(path: Path) -> Any:
             raise ConfigError("larger than 4 MiB, which no configuration is")
         return yaml.load(data, _Loader)
     except OSError as error:
-        raise ConfigError(f"cannot be read: {(error.strerror or 'input error').lower()}") from None
+        raise ConfigError(f"cannot be read: {os_cause(error)}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = re.sub(r"'[^']{3,}'", "...", error.problem or "")

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from reconciler.aws.clients import Clients
 from reconciler.engine.cycle import Cycle
-from reconciler.errors import ReconcilerError
+from reconciler.errors import ReconcilerError, os_cause
 from reconciler.model import Kind, Outcome
 from reconciler.records import TargetRecord
 
@@ -90,7 +90,7 @@ class Metrics:
         try:
             write_to_textfile(str(path), self.registry)
         except OSError as error:
-            raise ReconcilerError(f"cannot write {path}: {(error.strerror or '').lower()}") from None
+            raise ReconcilerError(f"cannot write {path}: {os_cause(error)}") from None
 
     def _gauge(self, name: str, text: str, *labels: str) -> Gauge:
         return Gauge(f"reconciler_{name}", text, labels, registry=self.registry)

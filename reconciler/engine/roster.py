@@ -9,7 +9,7 @@ from pathlib import Path
 from reconciler.engine import bookkeeping
 from reconciler.engine.bookkeeping import Result
 from reconciler.engine.cycle import Cycle
-from reconciler.errors import ReconcilerError, StateError
+from reconciler.errors import ReconcilerError, StateError, os_cause
 from reconciler.records import TargetRecord
 from reconciler.store.targets import TargetLog
 from reconciler.targets import Discovery, Shard
@@ -68,5 +68,5 @@ def _obstacle(location: str) -> StateError | None:
             with suppress(FileNotFoundError, NotADirectoryError):
                 Path(location).stat()
     except OSError as error:
-        return StateError(f"{location}: cannot be read: {(error.strerror or 'input error').lower()}")
+        return StateError(f"{location}: cannot be read: {os_cause(error)}")
     return None

@@ -13,9 +13,8 @@ from reconciler.forecast.places import Patterns
 from reconciler.forecast.planned import Item
 from reconciler.forecast.sources import PUBLIC, Sources
 from reconciler.forecast.tracing import Read
-from reconciler.refresh.plan import has_true
 from reconciler.state.model import block_of
-from reconciler.state.values import strings
+from reconciler.state.values import has_true, strings
 
 PROVISIONER = "provisioner"
 # `faint` is a suspicion that has a likelier, harmless explanation.

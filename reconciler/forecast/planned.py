@@ -6,7 +6,8 @@ from typing import Any
 
 from reconciler.forecast.configuration import Block, Modules, modules_of
 from reconciler.forecast.places import Index, Key, Place, place_of
-from reconciler.refresh.plan import Change, has_true, plan_from
+from reconciler.refresh.plan import Change, plan_from
+from reconciler.state.values import has_true
 
 UNCONFIGURED = Block()
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
 
-from reconciler.aws.clients import translated
 from reconciler.errors import AwsError, DeniedError
 from reconciler.onboarding.permissions import POLICY
 from reconciler.onboarding.results import Result, Topic, failed
-from reconciler.state.sources.s3 import S3Source
+from reconciler.state.sources.s3 import S3Source, client_for
 
 _FOR_PAST = "earlier versions show who held an old address"
 _FOR_LOCK = "it lets an alert wait for a running apply"
@@ -26,8 +24,7 @@ def try_bucket(source: S3Source) -> Iterator[Result]:
 def _versions(source: S3Source) -> Result:
     action = "s3:ListBucketVersions"
     try:
-        with translated(source.context.access):
-            s3 = _client(source, "s3")
+        with client_for(source.bucket, source.context) as s3:
             listed = s3.list_object_versions(Bucket=source.bucket, Prefix=source.key, MaxKeys=1).get("Versions", ())
             if not listed or listed[0]["VersionId"] == "null":
                 return Result("warn", "past", f"bucket {source.bucket} keeps no versions", f"turn them on: {_FOR_PAST}")
@@ -41,25 +38,19 @@ def _versions(source: S3Source) -> Result:
 def _lock(source: S3Source) -> Result:
     table = source.context.lock_table
     try:
-        with translated(source.context.access):
+        with client_for(source.bucket, source.context, "dynamodb" if table else "s3") as client:
             if table:
                 key = {"LockID": {"S": f"{source.bucket}/{source.key}"}}
-                _client(source, "dynamodb").get_item(TableName=table, Key=key)
+                client.get_item(TableName=table, Key=key)
             else:
-                s3 = _client(source, "s3")
-                with suppress(s3.exceptions.NoSuchKey):
-                    s3.get_object(Bucket=source.bucket, Key=f"{source.key}.tflock")["Body"].close()
+                with suppress(client.exceptions.NoSuchKey):
+                    client.get_object(Bucket=source.bucket, Key=f"{source.key}.tflock")["Body"].close()
     except DeniedError:
         if table:
             return _denied("lock", "dynamodb:GetItem", f"table {table}", source, _FOR_LOCK)
         # Without the right to list, S3 also denies a key that does not exist.
         return _denied("lock", "s3:GetObject or s3:ListBucket", f"*.tflock in {source.bucket}", source, _FOR_LOCK)
     return Result("ok", "lock", "the lock can be read")
-
-
-def _client(source: S3Source, service: str) -> Any:
-    clients, access = source.context.clients(), source.context.access
-    return clients.client(access.resolve("", clients.default_region(access) or "us-east-1"), service)
 
 
 def _denied(topic: Topic, action: str, where: str, source: S3Source, use: str) -> Result:

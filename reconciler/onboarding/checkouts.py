@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from reconciler.config.refresh import Refresh
-from reconciler.errors import ReconcilerError
+from reconciler.errors import ReconcilerError, os_cause
 from reconciler.onboarding.results import Result, failed
 from reconciler.refresh import guard
 from reconciler.refresh.environment import child_environment
@@ -86,7 +86,7 @@ def _workdir_problem(workdir: Path) -> Result | None:
         if any(path.name.endswith(_CODE) for path in workdir.iterdir()):
             return None
     except OSError as error:
-        return Result("FAIL", "refresh", f"the working directory cannot be read: {(error.strerror or '').lower()}", fix)
+        return Result("FAIL", "refresh", f"the working directory cannot be read: {os_cause(error)}", fix)
     return Result("FAIL", "refresh", "the working directory holds no Terraform files", fix)
 
 

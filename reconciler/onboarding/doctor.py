@@ -105,6 +105,6 @@ class _Targets:
 
     def _guess_need(self, target: Target) -> None:
         """With no state to say where its resources are, the configured region still shows a missing permission."""
-        if "{account}" not in (target.entry.access.role_arn or ""):
+        if not target.entry.access.needs_account:
             with suppress(AwsError):
                 self.needs.append(Need(target.name, self.reader.access_to(Place("", ""), target.entry.access), ""))

@@ -55,8 +55,7 @@ def _read(path: Path) -> tuple[list[Backend], list[str]]:
         modules = (body for _, body in _labelled(document, "module"))
         return list(_backends(document)), [body["source"] for body in modules if isinstance(body.get("source"), str)]
     data = path.read_bytes()
-    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    text = data.decode(encoding, errors="replace").replace("\r\n", "\n")
+    text = data.decode(json.detect_encoding(data), errors="replace").replace("\r\n", "\n")
     worth_parsing = path.name != TERRAGRUNT and _MAY_HOLD_BACKEND.search(text)
     return list(_backends(_parse(text))) if worth_parsing else [], _SOURCE.findall(text)
 

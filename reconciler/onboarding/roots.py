@@ -6,15 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from reconciler.errors import StateError
+from reconciler.errors import StateError, os_cause
 from reconciler.onboarding.hcl import SUFFIXES, TERRAGRUNT, Declared, declared_in
 from reconciler.state.backends import Backend
-from reconciler.state.sources.local import STATE_FILE
+from reconciler.state.sources.local import STATE_FILE, WORKSPACES
 from reconciler.state.sources.stub import configured_backend
 
 LOCK_FILE = ".terraform.lock.hcl"
-_WORKSPACES = "terraform.tfstate.d"
-_NOT_SEARCHED = (_WORKSPACES, "node_modules")
+_NOT_SEARCHED = (WORKSPACES, "node_modules")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +55,10 @@ def find_roots(top: Path, warn: Callable[[str], object]) -> list[Root]:
 
 def _candidates(top: Path, warn: Callable[[str], object]) -> Iterator[Root]:
     def skipped(error: OSError) -> None:
-        warn(f"skipped {error.filename}: {(error.strerror or 'input error').lower()}")
+        warn(f"skipped {error.filename}: {os_cause(error)}")
 
     for path, subfolders, names in os.walk(top, onerror=skipped):
-        has_state = STATE_FILE in names or _WORKSPACES in subfolders
+        has_state = STATE_FILE in names or WORKSPACES in subfolders
         subfolders[:] = sorted(name for name in subfolders if not name.startswith(".") and name not in _NOT_SEARCHED)
         files = tuple(sorted(name for name in names if not name.startswith((".", "#"))))
         code = [name for name in files if name.endswith(SUFFIXES) or name == TERRAGRUNT]
@@ -86,7 +85,7 @@ def _root(folder: Path, files: tuple[str, ...], declared: Declared) -> Root:
 
 
 def _local_states(folder: Path, backend: Backend) -> dict[str, Path]:
-    named = (folder / (backend.text("workspace_dir") or _WORKSPACES)).glob(f"*/{STATE_FILE}")
+    named = (folder / (backend.text("workspace_dir") or WORKSPACES)).glob(f"*/{STATE_FILE}")
     states = {"default": folder / (backend.text("path") or STATE_FILE)}
     states |= {path.parent.name: path for path in sorted(named)}
     return {workspace: Path(os.path.normpath(path)) for workspace, path in states.items() if path.is_file()}

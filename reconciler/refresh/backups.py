@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-from reconciler.errors import ReconcilerError
+from reconciler.errors import ReconcilerError, os_cause
 from reconciler.model import digest
 
 
@@ -25,7 +25,7 @@ def keep_copy(folder: Path, data: bytes, serial: int, keep: int) -> Path:
         for expired in sorted(folder.glob("*-serial-*.tfstate"), key=lambda copy: (copy == path, copy))[:-keep]:
             expired.unlink()
     except OSError as error:
-        raise ReconcilerError(f"no backup could be kept in {folder}: {(error.strerror or '').lower()}") from None
+        raise ReconcilerError(f"no backup could be kept in {folder}: {os_cause(error)}") from None
     return path
 
 

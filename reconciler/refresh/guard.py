@@ -12,9 +12,9 @@ from reconciler.config.refresh import Refresh
 from reconciler.globs import matches_any
 from reconciler.model import Finding
 from reconciler.refresh.explain import Explanation, plain
-from reconciler.refresh.plan import Change, Plan, has_true
+from reconciler.refresh.plan import Change, Plan
 from reconciler.state.model import Resource, State
-from reconciler.state.values import unwrap
+from reconciler.state.values import has_true, unwrap
 from reconciler.units import count
 
 _OTHER_CHECKOUT = "so the checkout or its variables are not those that were applied"

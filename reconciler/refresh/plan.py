@@ -62,12 +62,6 @@ def plan_from(document: dict[str, Any]) -> Plan:
         raise StateError("a malformed plan") from None
 
 
-def has_true(marks: Any) -> bool:
-    if isinstance(marks, dict | list):
-        return any(map(has_true, marks.values() if isinstance(marks, dict) else marks))
-    return marks is True
-
-
 def _change(entry: dict[str, Any]) -> Change:
     change, previous = entry["change"], entry.get("previous_address")
     return Change(

@@ -9,9 +9,9 @@ from reconciler.addresses import find_addresses, find_ids
 from reconciler.model import Finding
 from reconciler.records import Settled, Verdict
 from reconciler.refresh.guard import explanation_of, is_explained
-from reconciler.refresh.plan import Change, Plan, has_true
+from reconciler.refresh.plan import Change, Plan
 from reconciler.state.model import State
-from reconciler.state.values import strings
+from reconciler.state.values import has_true, strings
 
 _UNDECIDED, _DISMISSED = Verdict(None), Verdict(False)
 

@@ -84,7 +84,7 @@ class Visit:
         if not effects.changed:
             return Attempt(RefreshResult("skipped", _NO_CHANGE), counts=True)
         current, blob = self.source.load()
-        if (current.lineage, current.serial) != (self.state.lineage, self.state.serial):
+        if current.stamp != self.state.stamp:
             raise TryLaterError("the saved plan is stale: the state changed after it was made")
         backup = keep_copy(backups, blob.data, current.serial, self.rules.keep_backups)
         try:

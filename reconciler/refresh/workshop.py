@@ -10,7 +10,7 @@ from pathlib import Path
 from reconciler.aws.clients import Clients
 from reconciler.checks.subject import Subject
 from reconciler.config.refresh import Refresh
-from reconciler.errors import ReconcilerError
+from reconciler.errors import ReconcilerError, os_cause
 from reconciler.live import Place
 from reconciler.process import supervise
 from reconciler.refresh.backups import folder_name
@@ -48,7 +48,7 @@ class Workshop:
             try:
                 work.mkdir(mode=0o700, parents=True, exist_ok=True)
             except OSError as error:
-                raise ReconcilerError(f"cannot create {work}: {(error.strerror or '').lower()}; see data_dir") from None
+                raise ReconcilerError(f"cannot create {work}: {os_cause(error)}; see data_dir") from None
             terraform = Terraform(rules, subject.state, self._environment(target, subject), work, self.stop)
             yield Visit(terraform, target.source, Path(private))
 

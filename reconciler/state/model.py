@@ -68,6 +68,11 @@ class Output:
         return f"output.{self.name}"
 
 
+def may_read(holder: Resource | Output, address: str) -> bool:
+    """An output records no dependencies, so it may be built from anything."""
+    return isinstance(holder, Output) or block_of(address) in holder.dependencies
+
+
 @dataclass(slots=True, eq=False, kw_only=True)
 class State:
     format: int | None  # None for `terraform show -json`, which has no lineage or serial either

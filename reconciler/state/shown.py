@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from reconciler.state.model import Resource, block_of, spell
+from reconciler.state.values import has_true
 
 
 def resources(module: dict[str, Any]) -> Iterator[Resource]:
@@ -19,13 +20,7 @@ def resources(module: dict[str, Any]) -> Iterator[Resource]:
             dependencies=frozenset(map(block_of, entry.get("depends_on") or [])),
             deposed=entry.get("deposed_key"),
             schema_version=entry.get("schema_version", 0),
-            sensitive=frozenset(name for name, mark in marks.items() if _marked(mark)),
+            sensitive=frozenset(name for name, mark in marks.items() if has_true(mark)),
         )
     for child in module.get("child_modules") or []:
         yield from resources(child)
-
-
-def _marked(mark: Any) -> bool:
-    if isinstance(mark, dict | list):
-        return any(map(_marked, mark.values() if isinstance(mark, dict) else mark))
-    return mark is True

@@ -37,3 +37,10 @@ def members(value: Any) -> list[str]:
 def unwrap(value: Any) -> Any:
     """A dynamically typed attribute is stored as {"value": ..., "type": ...}."""
     return value["value"] if isinstance(value, dict) and value.keys() == {"value", "type"} else value
+
+
+def has_true(marks: Any) -> bool:
+    """Whether anything is marked, in the trees that say which values are sensitive or unknown."""
+    if isinstance(marks, dict | list):
+        return any(map(has_true, marks.values() if isinstance(marks, dict) else marks))
+    return marks is True

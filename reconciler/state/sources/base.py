@@ -23,6 +23,7 @@ DEFAULT_MAX_BYTES = 256 * 2**20
 MAX_EARLIER_VERSIONS = 10
 _REWRITE_PAUSE = 0.3
 _CHUNK = 2**20
+_SIZE_SETTING = "--max-state-size or max_state_size"
 
 
 class Blob(NamedTuple):
@@ -33,6 +34,19 @@ class Blob(NamedTuple):
 
 class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...
+
+
+def check_size(size: int, limit: int, setting: str) -> None:
+    if size > limit:
+        raise StateError(f"larger than the limit of {format_size(limit)}; raise it with {setting}")
+
+
+def read_within(stream: Readable, limit: int, setting: str) -> bytes:
+    data = bytearray()
+    while chunk := stream.read(_CHUNK):
+        data += chunk
+        check_size(len(data), limit, setting)
+    return bytes(data)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,18 +62,10 @@ class SourceContext:
     stop: threading.Event = field(default_factory=threading.Event)
 
     def check_size(self, size: int) -> None:
-        if size > self.max_bytes:
-            raise StateError(
-                f"larger than the limit of {format_size(self.max_bytes)}; raise it with --max-state-size "
-                "or max_state_size"
-            )
+        check_size(size, self.max_bytes, _SIZE_SETTING)
 
     def read_all(self, stream: Readable) -> bytes:
-        data = bytearray()
-        while chunk := stream.read(_CHUNK):
-            data += chunk
-            self.check_size(len(data))
-        return bytes(data)
+        return read_within(stream, self.max_bytes, _SIZE_SETTING)
 
 
 class Source(ABC):

@@ -10,13 +10,13 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from reconciler.errors import StateError
+from reconciler.errors import StateError, os_cause
 from reconciler.state.sources import patterns
 from reconciler.state.sources.base import Blob, Match, Source, SourceContext
 from reconciler.state.sources.locks import UNKNOWN_HOLDER, describe_lock
 
 STATE_FILE = "terraform.tfstate"
-_WORKSPACES = "terraform.tfstate.d"
+WORKSPACES = "terraform.tfstate.d"
 
 
 class LocalSource(Source):
@@ -27,7 +27,7 @@ class LocalSource(Source):
         self.location = location or str(path)
         with suppress(OSError):  # the read will say why
             self.rereadable = not path.is_fifo()
-        if path.parent.parent.name == _WORKSPACES:
+        if path.parent.parent.name == WORKSPACES:
             self.workspace, self.workdir = path.parent.name, path.parent.parent.parent
         elif path.name == STATE_FILE:
             self.workspace, self.workdir = "default", path.parent
@@ -65,7 +65,7 @@ class LocalSource(Source):
 
 
 def in_directory(directory: Path, context: SourceContext) -> list[Match]:
-    paths = [directory / STATE_FILE, *sorted(directory.glob(f"{_WORKSPACES}/*/{STATE_FILE}"))]
+    paths = [directory / STATE_FILE, *sorted(directory.glob(f"{WORKSPACES}/*/{STATE_FILE}"))]
     return [
         Match(LocalSource(path, context), patterns.fields_of("**", str(path.relative_to(directory))))
         for path in paths
@@ -95,7 +95,7 @@ def readable() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StateError(f"cannot be read: {(error.strerror or 'input error').lower()}") from None
+        raise StateError(f"cannot be read: {os_cause(error)}") from None
 
 
 def _version(status: os.stat_result) -> str:

@@ -15,7 +15,7 @@ _ARCHIVED = ("GLACIER", "DEEP_ARCHIVE")
 
 
 @contextmanager
-def _client(bucket: str, context: SourceContext, service: str = "s3") -> Iterator[Any]:
+def client_for(bucket: str, context: SourceContext, service: str = "s3") -> Iterator[Any]:
     clients, access = context.clients(), context.access
     with translated(access, f"bucket {bucket}"):
         # S3 redirects us to the bucket's own region.
@@ -31,12 +31,12 @@ class S3Source(Source):
         return self._get(Key=self.key)
 
     def version(self) -> str:
-        with _client(self.bucket, self.context) as s3:
+        with client_for(self.bucket, self.context) as s3:
             return str(s3.head_object(Bucket=self.bucket, Key=self.key)["ETag"])
 
     def earlier(self, serial: int) -> Iterator[bytes]:
         with suppress(DeniedError):  # versions take permissions of their own, which are optional
-            with _client(self.bucket, self.context) as s3:
+            with client_for(self.bucket, self.context) as s3:
                 page = s3.list_object_versions(Bucket=self.bucket, Prefix=self.key, MaxKeys=MAX_EARLIER_VERSIONS + 1)
             for version in page.get("Versions", ()):
                 readable = version["Size"] <= self.context.max_bytes and version.get("StorageClass") not in _ARCHIVED
@@ -48,14 +48,14 @@ class S3Source(Source):
         with suppress(AwsError, StateError):
             return describe_lock(self._get(Key=f"{self.key}.tflock").data)
         if table := self.context.lock_table:
-            with suppress(AwsError), _client(self.bucket, self.context, "dynamodb") as dynamodb:
+            with suppress(AwsError), client_for(self.bucket, self.context, "dynamodb") as dynamodb:
                 key = {"LockID": {"S": f"{self.bucket}/{self.key}"}}
                 if item := dynamodb.get_item(TableName=table, Key=key, ConsistentRead=True).get("Item"):
                     return describe_lock(item.get("Info", {}).get("S", ""))
         return None
 
     def _get(self, **which: str) -> Blob:
-        with _client(self.bucket, self.context) as s3:
+        with client_for(self.bucket, self.context) as s3:
             try:
                 reply = s3.get_object(Bucket=self.bucket, **which)
             except s3.exceptions.NoSuchKey:  # no fault of the bucket or the credentials
@@ -72,7 +72,7 @@ def discover(location: str, context: SourceContext) -> list[Match]:
     if not patterns.is_glob(pattern):
         return [Match(S3Source(bucket, pattern, context))]
     wanted = patterns.compile_glob(pattern)
-    with _client(bucket, context) as s3:
+    with client_for(bucket, context) as s3:
         pages = s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=patterns.literal_prefix(pattern))
         return [
             Match(S3Source(bucket, item["Key"], context, item["ETag"]), patterns.fields_of(pattern, item["Key"]))
