@@ -149,7 +149,7 @@ class AttributeCheck:
         # An interface has no attribute for a public address, so a stray one shows in no diff.
         for eip in view.eips_by_interface.get(resource.id, ()) if view else ():
             ip = eip["public_ip"]
-            if ip not in subject.recorders and ip not in subject.references and not sighting.eips.explanation(eip):
+            if ip not in subject.recorders and ip not in subject.references and not sighting.eips.is_explained(eip):
                 yield Finding(
                     kind="attribute_drift",
                     address=resource.address,

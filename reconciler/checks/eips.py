@@ -43,24 +43,22 @@ class Eips:
         """Whether the address is or was an Elastic IP, though it may have been released."""
         return bool(ip and (self.at(ip) or self.managed(ip) or self.links.of_eip("", ip)))
 
-    def explanation(self, eip: Attributes) -> str | None:
-        """Who accounts for the place that EC2 shows the EIP in."""
+    def is_explained(self, eip: Attributes) -> bool:
+        """Whether a state or an AWS service accounts for the place that EC2 shows the EIP in."""
         links = self.links.of_eip(eip["id"], eip["public_ip"])
         if not holder_of(eip):
-            return "nothing attaches it" if all(map(self._has_ended, links)) else None
+            return all(map(self._has_ended, links))
         for link in links:
             if link.interface == eip["network_interface"] or (link.instance and link.instance == eip["instance"]):
-                return f"{link.resource} attaches it"
-        if eip.get("held_by_service"):
-            return "an AWS service holds it"
-        unplaced = next((link for link in links if not link.instance and not link.interface), None)
-        return f"{unplaced.resource} attaches it" if unplaced and not eip["instance"] else None
+                return True
+        unplaced = any(not link.instance and not link.interface for link in links)  # a load balancer's
+        return bool(eip.get("held_by_service")) or (unplaced and not eip["instance"])
 
     def is_unexplained(self, ip: str) -> bool:
         if self.view is None:
             return False
         eip = self.at(ip)
-        return self.explanation(eip) is None if eip else self.is_known(ip)
+        return not self.is_explained(eip) if eip else self.is_known(ip)
 
     def implied(self, resource: Resource) -> Attributes:
         """The attributes that the states' own links contradict. This needs no AWS access."""

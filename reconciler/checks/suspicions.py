@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator
+from functools import cached_property
 
 from reconciler.checks import advice
 from reconciler.checks.options import CheckOptions
@@ -21,7 +22,6 @@ class Suspicions:
     def __init__(self, survey: Survey, options: CheckOptions, owned_elsewhere: Container[str]) -> None:
         self.survey, self.options, self.owned_elsewhere = survey, options, owned_elsewhere
         self.hosts: dict[str, list[Sighting]] = {}
-        self.addresses_of: dict[str, set[str]] = {}
         self._served: dict[tuple[str, str], bool] = {}
         for resource, sighting in survey.sightings.items():
             if resource.type in HOSTS and not resource.deposed:
@@ -55,34 +55,35 @@ class Suspicions:
             return False
         if not self._hosts_behind(record):
             return False
-        in_record = self._addresses_by_block()[record.address]
-        return all(in_record.isdisjoint(self.addresses_of.get(block, ())) for block in record.dependencies)
+        in_record = self._addresses_by_block[record.address]
+        return all(in_record.isdisjoint(self._addresses_by_block.get(block, ())) for block in record.dependencies)
 
     def _serves_every_host(self, record: Resource | Output, ip: str) -> bool:
         """Records of one `for_each` share their dependencies. If each host has its own, the rest are constants."""
         key = block, scope = block_of(record.address), _scope(ip)
         if key not in self._served:
-            served = self._addresses_by_block()[block]
+            served = self._addresses_by_block[block]
             held = (self.survey.held[s.resource] for hosts in self._hosts_behind(record) for s in self.hosts[hosts])
             alike = ([own for own in ips if _scope(own) == scope] or ips for ips in held)
             self._served[key] = not any(map(served.isdisjoint, alike))
         return self._served[key]
 
+    @cached_property
     def _addresses_by_block(self) -> dict[str, set[str]]:
         """Built on first use, as few states have a record to suspect. A record is also keyed by its own address."""
-        if not self.addresses_of:
-            for owners in (self.survey.holders, self.survey.subject.recorders):
-                for ip, resources in owners.items():
-                    for resource in resources:
-                        self.addresses_of.setdefault(resource.block, set()).add(ip)
-            for block, ip in self._elastic_ips():
-                self.addresses_of.setdefault(block, set()).add(ip)
-            for ip, references in self.survey.subject.references.items():
-                for holder, _, _ in references:
-                    if isinstance(holder, Resource):
-                        for key in (holder.block, holder.address):
-                            self.addresses_of.setdefault(key, set()).add(ip)
-        return self.addresses_of
+        found: dict[str, set[str]] = {}
+        for owners in (self.survey.holders, self.survey.subject.recorders):
+            for ip, resources in owners.items():
+                for resource in resources:
+                    found.setdefault(resource.block, set()).add(ip)
+        for block, ip in self._elastic_ips():
+            found.setdefault(block, set()).add(ip)
+        for ip, references in self.survey.subject.references.items():
+            for holder, _, _ in references:
+                if isinstance(holder, Resource):
+                    for key in (holder.block, holder.address):
+                        found.setdefault(key, set()).add(ip)
+        return found
 
     def _elastic_ips(self) -> Iterator[tuple[str, str]]:
         """By the block that attaches each and by its instance, which records none on a second interface."""

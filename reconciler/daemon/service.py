@@ -49,11 +49,10 @@ class Service:
     def __init__(self, load: Callable[[], Config], shard: Shard, stop: threading.Event) -> None:
         self._load, self.shard, self._stop = load, shard, stop
         self.metrics = Metrics()
-        self.started_at = utc_now()
         self.last_finished: datetime | None = None
         self.last_good: datetime | None = None
         self.current = self._build(load(), None)
-        self._loaded_at = self.started_at
+        self._loaded_at = utc_now()
         self._requests, self._mutex, self._wake = Requests(cycle=True), threading.Lock(), threading.Event()
         self._redeliver_at: float | None = None
         self._retiring: list[threading.Thread] = []

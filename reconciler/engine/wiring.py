@@ -13,7 +13,7 @@ from reconciler.clock import Clock, utc_now
 from reconciler.config.schema import Config
 from reconciler.engine.core import Engine, Settings
 from reconciler.engine.remediation import Remediation
-from reconciler.model import RANK, Severity
+from reconciler.model import Severity
 from reconciler.refresh.workshop import Workshop
 from reconciler.store import Store
 from reconciler.targets import Shard
@@ -33,7 +33,7 @@ def remediation(config: Config, clients: Clients, stop: threading.Event, *, dry_
 
 
 def _least(*severities: Severity) -> Severity:
-    return "info" if min(map(RANK.__getitem__, severities), default=1) == 0 else "warning"
+    return "info" if "info" in severities else "warning"
 
 
 def build_engine(

@@ -22,9 +22,8 @@ WORKSPACES = "terraform.tfstate.d"
 class LocalSource(Source):
     past_is_cheap = True
 
-    def __init__(self, path: Path, context: SourceContext, location: str | None = None) -> None:
-        self.path, self.context = path, context
-        self.location = location or str(path)
+    def __init__(self, path: Path, context: SourceContext) -> None:
+        self.path, self.context, self.location = path, context, str(path)
         with suppress(OSError):  # the read will say why
             self.rereadable = not path.is_fifo()
         if path.parent.parent.name == WORKSPACES:
