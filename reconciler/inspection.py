@@ -76,10 +76,10 @@ class Inspection:
             subject = error.subject if isinstance(error, ReconcilerError) else None
             self.error = ReconcilerError(f"{self.target.source.location}: {describe(error)}", subject=subject)
 
-    def _dns(self, options: CheckOptions, share: Share) -> Callable[[list[Finding]], list[Finding]]:
+    def _dns(self, options: CheckOptions, share: Share) -> Callable[[list[Finding]], list[Finding]] | None:
         if self.zones:
             return LiveDns(self.surveyed, options, self.estate, share, self.zones)
-        return partial(as_last_seen, before=self.record.findings if self.dns_error else ())
+        return partial(as_last_seen, before=self.record.findings) if self.dns_error else None
 
     def _options(self) -> CheckOptions:
         options = self.target.options

@@ -91,7 +91,7 @@ class Inspector:
             remembered = [tenure.held for tenure in inspection.history if tenure.lineage == subject.state.lineage]
             wanted: set[str] = set()
             if inspection.record.searched != subject.state.stamp and not target.source.past_is_cheap:
-                wanted = subject.unexplained() | (copied.get(target.source.identity, set()) - subject.recorders.keys())
+                wanted = subject.unexplained | (copied.get(target.source.identity, set()) - subject.recorders.keys())
                 wanted.difference_update(held.value for held in remembered)
                 if target.entry.dns and self.reader and not remembered:
                     wanted = {EVERYTHING}  # any old address may be in a record that no state has
@@ -129,5 +129,5 @@ def _copied_addresses(read: Read) -> dict[str, set[str]]:
     copied: dict[str, set[str]] = {}
     for _, loaded in read:
         for identity in loaded.copies.values():
-            copied.setdefault(identity, set()).update(loaded.subject.unexplained())
+            copied.setdefault(identity, set()).update(loaded.subject.unexplained)
     return copied

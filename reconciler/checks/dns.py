@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from reconciler.addresses import Token, find_addresses
 from reconciler.checks import advice
-from reconciler.checks.declared import addresses_in
 from reconciler.checks.estate import Estate, Lapse, Share
 from reconciler.checks.options import CheckOptions
 from reconciler.checks.survey import Retired, Survey
@@ -26,8 +25,7 @@ def matters(survey: Survey, estate: Estate, zone: Zone) -> bool:
     """Whether the zone holds an address that the state has lost, or the state has a stale record in the zone."""
     return any(ip in zone.pointing_at for ip in survey.retired) or any(
         key.zone == zone.id and (ip in survey.retired or ip in estate.lapses)
-        for key, record in survey.subject.dns_records.items()
-        for ip in addresses_in(record)
+        for key, ip in survey.subject.dns_addresses
     )
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from reconciler.checks.declared import addresses_in
 from reconciler.checks.links import Links
 from reconciler.checks.networks import Networks
 from reconciler.checks.survey import Retired, Survey
@@ -100,7 +99,7 @@ def share_of(target: str, identity: str, survey: Survey, reads: Iterable[str]) -
             if isinstance(reference.holder, Output)
         ),
         reads=frozenset(reads),
-        records=frozenset((key, ip) for key, record in subject.dns_records.items() for ip in addresses_in(record)),
+        records=subject.dns_addresses,
     )
 
 

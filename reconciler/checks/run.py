@@ -21,7 +21,7 @@ class Checked(NamedTuple):
 
 
 def check(
-    survey: Survey, options: CheckOptions, across: AcrossStates, dns: Callable[[list[Finding]], list[Finding]]
+    survey: Survey, options: CheckOptions, across: AcrossStates, dns: Callable[[list[Finding]], list[Finding]] | None
 ) -> Checked:
     """`dns` revises the stale references by what Route 53 serves."""
     foreign = list(across.stale_dependents())
@@ -29,7 +29,9 @@ def check(
     suspicions = Suspicions(survey, options, across)
     unexplained = (f for f in suspicions if explained.isdisjoint((f.address, old) for old, _ in f.swaps))
     suspected = merge([*stale_references(survey, options), *foreign, *unexplained])
-    references = merge(dns(list(with_verdicts(suspected, survey, options))))
+    references = list(with_verdicts(suspected, survey, options))
+    if dns:
+        references = merge(dns(references))
     notable = (finding for finding in references if finding.severity != "info" and not options.ignores(finding))
     in_use = {(finding.root, old) for finding in notable for old, _ in finding.swaps} | set(across.used_elsewhere())
     risks = merge([*replacement_risks(survey, options), *standing_risks(survey, options)])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from reconciler.checks.declared import declared_records
+from reconciler.checks.declared import addresses_in, declared_records
 from reconciler.checks.holdings import watched_in
 from reconciler.checks.links import Links
 from reconciler.checks.types import TENANTS, WATCHED
@@ -35,6 +35,10 @@ class Subject:
         return declared_records(self.state)
 
     @cached_property
+    def dns_addresses(self) -> frozenset[tuple[RecordKey, str]]:
+        return frozenset((key, ip) for key, record in self.dns_records.items() for ip in addresses_in(record))
+
+    @cached_property
     def tenants(self) -> dict[str, Resource]:
         """The unwatched resource that has each private address."""
         return {
@@ -53,6 +57,7 @@ class Subject:
         """An EIP's `private_dns` names whatever it is or was last attached to, which need not be watched."""
         return {resource.text("private_dns") for resource in self.places if resource.type == "aws_eip"}
 
+    @cached_property
     def unexplained(self) -> set[str]:
         """The addresses and ids in use that only the past could account for."""
         return {

@@ -70,12 +70,12 @@ def _group(group: Group, offline: bool) -> Iterator[Text]:
     yield _line("  ", (group.severity.upper(), _STYLES[group.severity]), " ", (group.root, "bold"), f": {group.why}")
     for culprit in group.culprits:
         yield _line("    ", ("Who", "bold"), f": {culprit}")
-    swaps = group.swaps
+    swaps, own = group.swaps, group.own
     holders: dict[str, list[Finding]] = {old: [] for old in swaps}
     for finding in () if group.outlook else group.holders:
         for old in dict(finding.swaps) or ["(blank)"]:
             holders.setdefault(old, []).append(finding)
-    for finding in group.own:
+    for finding in own:
         if not finding.swaps:
             yield _line("    ", finding.summary, (" (suspected)" * (finding.certainty == "suspected"), "dim"))
     if group.outlook and group.holders:
@@ -88,7 +88,7 @@ def _group(group: Group, offline: bool) -> Iterator[Text]:
         unread = ("unknown", "eip_moved", "eip_detached") if offline else ("unknown",)
         absent = "unknown" if any(f.cause in unread for f in findings) or old not in swaps else "none"
         yield _line("    ", (old, "red"), " -> ", (swaps.get(old) or absent, "green"))
-        yield from _tree([*(f for f in group.own if old in dict(f.swaps)), *findings])
+        yield from _tree([*(f for f in own if old in dict(f.swaps)), *findings])
     for number, step in enumerate(group.steps, 1):
         yield _line(f"    {number}. {step.text}", ":" if step.command else ".")
         if step.command:
