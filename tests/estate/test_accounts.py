@@ -1,10 +1,12 @@
 """Many accounts, regions and partitions behind one configuration."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from reconciler.aws import clients
+from reconciler.aws.access import Access
 from tests.estate.states import put
 from tests.support import builders as b
 from tests.support import cli
@@ -119,6 +121,17 @@ def test_filters_or_a_listing_are_used_whichever_takes_fewer_calls(tmp_path, aws
 
     assert check(tmp_path).code == 0
     assert aws.calls["DescribeInstances"] <= most
+
+
+def test_an_assumed_role_is_renewed_before_it_expires_and_not_otherwise(aws):
+    pool, access = clients.Clients(), Access(b.REGION, role_arn=f"arn:aws:iam::{FIRST}:role/reconciler")
+    aws.roles_expire = (datetime.now(UTC) + timedelta(minutes=5)).isoformat()
+    assert pool.account(access) == FIRST
+    before = aws.calls["AssumeRole"]
+    aws.roles_expire = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
+
+    assert [pool.account(access) for _ in range(3)] == [FIRST] * 3
+    assert aws.calls["AssumeRole"] == before + 1
 
 
 def test_the_rate_cap_allows_one_seconds_burst_and_then_spaces_the_calls(monkeypatch):

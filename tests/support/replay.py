@@ -45,6 +45,7 @@ class Replay(Loopback):
         self.accounts = {}  # account id -> live data, for accounts reached by AssumeRole
         self.page_size = None  # when set, listings start with an empty page and go on in pages this short
         self.latency = 0
+        self.roles_expire = "2999-01-01T00:00:00Z"
         self.on_call = None
         self.calls = Counter()
         self.log = []
@@ -116,7 +117,7 @@ class Replay(Loopback):
                     "AccessKeyId": ROLE_KEY + call.params["RoleArn"].split(":")[4],
                     "SecretAccessKey": "testing",
                     "SessionToken": "testing",
-                    "Expiration": "2999-01-01T00:00:00Z",
+                    "Expiration": self.roles_expire,
                 }
             }
         else:
