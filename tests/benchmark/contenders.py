@@ -122,8 +122,6 @@ class Arena:
     def _root(self):
         (self.folder / "lab").mkdir()
         root = Lab(self.account.url, self.folder / "lab").root(self.workload.hcl())
-        # The provider's own retries, as a connection fails once in some thousands of calls at this pace.
-        root.edit("max_retries", "# max_retries", "providers.tf")
         shutil.copy(self.folder / "root0" / "terraform.tfstate", root.state_file)
         return root
 

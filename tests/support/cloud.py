@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 
@@ -52,10 +53,30 @@ def _skip_provider_waits():
     wrap(Route53, "change_resource_record_sets", without_change_info("aws-sdk-go-v2"))
 
 
+def _act_once_on_a_retried_call():
+    """moto would launch or allocate again. The provider's SDK gives every attempt at a call the same id."""
+    from moto.moto_server.werkzeug_app import DomainDispatcherApplication
+    from werkzeug import Response
+
+    from reconciler.demo.corrections import wrap
+
+    answered = {}
+
+    def dispatch(original, dispatcher, environ, start_response):
+        call = environ.get("HTTP_AMZ_SDK_INVOCATION_ID")
+        response = answered.get(call) or Response.from_app(partial(original, dispatcher), environ, buffered=True)
+        if call and response.status_code < 300:
+            answered[call] = response
+        return response(environ, start_response)
+
+    wrap(DomainDispatcherApplication, "__call__", dispatch)
+
+
 if __name__ == "__main__":
     from reconciler.demo.ec2 import simulated_aws
 
     _skip_provider_waits()
+    _act_once_on_a_retried_call()
     with simulated_aws() as address:
         print(address, flush=True)
         sys.stdin.read()  # ends with the tests, however they end

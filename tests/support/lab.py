@@ -27,12 +27,14 @@ terraform {{
 """
 
 # The region is left to the environment, so that a test can get it wrong.
+# On loopback the provider's SDK drops its own connection once in some thousands of calls, so it must retry.
+# Its default of 25 attempts would hide an error in moto behind a timeout.
 PROVIDER = """
 provider "aws" {{
   skip_credentials_validation = true
   skip_metadata_api_check     = true
   s3_use_path_style           = true
-  max_retries                 = 1
+  max_retries                 = 8
 {endpoints}}}
 """
 
