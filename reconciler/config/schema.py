@@ -146,6 +146,12 @@ class Config(Section):
         return Path(resolve(self.base, self.data_dir or default))
 
     @property
+    def longest_work(self) -> timedelta:
+        """On one target: the second read, two plans and the apply."""
+        slowest = max((target.refresh.timeout for target in self.targets if target.refresh), default=timedelta())
+        return self.confirm_after + 3 * slowest
+
+    @property
     def store_url(self) -> str:
         if self.store is None:
             # One for each configuration: a store closes the incidents of targets that it no longer sees.

@@ -12,7 +12,6 @@ from reconciler.crontab import cron_trigger
 
 _MOST_JITTER = timedelta(seconds=30)
 _MOST_SLACK = timedelta(minutes=15)
-_SLOW_COMMANDS = 3  # of a refresh: two plans and the apply
 
 
 class Rhythm:
@@ -22,8 +21,7 @@ class Rhythm:
         first = self.next_after(now)
         period = self.next_after(first) - first
         self._jitter = min(period / 10, _MOST_JITTER) if schedule.jitter is None else schedule.jitter
-        slowest = max((target.refresh.timeout for target in config.targets if target.refresh), default=timedelta())
-        work = config.confirm_after + _SLOW_COMMANDS * slowest + timedelta(seconds=BUDGET_SECONDS * bool(config.sinks))
+        work = config.longest_work + timedelta(seconds=BUDGET_SECONDS * bool(config.sinks))
         self._allowance = schedule.overdue_after or min(2 * period, _MOST_SLACK) + work
 
     def trigger(self) -> Any:

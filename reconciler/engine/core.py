@@ -20,10 +20,13 @@ from reconciler.engine.waiting import Patience
 from reconciler.inspection import Inspection
 from reconciler.inspector import Inspector
 from reconciler.model import RefreshResult, Severity
+from reconciler.refresh.guard import some
 from reconciler.store import Store
 from reconciler.targets import Entry, Shard, Target, find_targets
+from reconciler.units import format_duration
 
 _BUSY = RefreshResult("deferred", "another run is working on this target")
+_QUEUEING = timedelta(hours=1)  # a locked target may be waiting for its turn to refresh
 _PRUNE_EVERY = timedelta(hours=1)
 
 
@@ -32,6 +35,7 @@ class Settings:
     floor: Severity  # the least severe finding that a sink or a refresh acts on
     confirm_after: timedelta
     max_wait: timedelta
+    longest_work: timedelta
     retention: timedelta
     parallel_refreshes: int = 2
     shard: Shard = Shard()
@@ -82,6 +86,8 @@ class Engine:
         only, results = self._take_stock(cycle) if only is None else (only, [])
         # Locked before they are read, so that nothing we decide rests on a view from before another run's refresh.
         busy = {target.name for target in only if not cycle.lock(target.name)}
+        if busy and cycle.complete:
+            self._notice_hung_holders(cycle, busy)
         # A complete cycle reports on those too. A partial one leaves them for its caller to ask about again.
         inspections = self._lookout.inspect([t for t in only if cycle.complete or t.name not in busy])
         for inspection in inspections:
@@ -106,6 +112,15 @@ class Engine:
             self._pruned_at = now
             self.store.prune(now - self.settings.retention)
         return ours.targets, [*hidden, *roster.failed_entries(cycle, self.store.targets, ours, now)]
+
+    def _notice_hung_holders(self, cycle: Cycle, busy: set[str]) -> None:
+        """Nobody alerts on a target whose holder hangs, so a cycle that passes it by must not count as good."""
+        now, limit = self.inspector.clock(), self.settings.longest_work + _QUEUEING
+        if hung := [name for name, since in self.store.targets.note_busy(busy, now).items() if now - since > limit]:
+            cycle.fail(
+                f"another run has held {some(hung)} for over {format_duration(limit)} with no result, "
+                "so nothing alerts there; stop that run"
+            )
 
     def _confirm(self, cycle: Cycle, first: list[Inspection], due: float) -> None:
         if self.stop.wait(max(0.0, due - time.monotonic())):

@@ -49,6 +49,10 @@ class Cycle:
             self._parts += 1
         part.add_done_callback(self._part_ended)
 
+    def fail(self, fault: str, **details: str) -> None:
+        log.error("part of a cycle failed", error=fault, **details)
+        self.faults.append(fault)
+
     def when_ended(self, callback: Callable[["Cycle"], None]) -> None:
         self._ended.add_done_callback(lambda _: callback(self))
 
@@ -73,8 +77,7 @@ class Cycle:
     def _part_ended(self, part: Future[None]) -> None:
         if isinstance(error := part.exception(), Exception):
             where = {} if isinstance(error, ReconcilerError) else {"at": origin(error)}
-            log.error("part of a cycle failed", error=describe(error), **where)
-            self.faults.append(describe(error))
+            self.fail(describe(error), **where)
         with self._mutex:
             self._parts -= 1
             if self._parts:

@@ -52,6 +52,7 @@ def build_engine(
         floor=_least(heard, *(target.refresh.min_severity for target in config.targets if target.refresh)),
         confirm_after=config.confirm_after,
         max_wait=alerts.max_wait,
+        longest_work=config.longest_work,
         retention=config.retention,
         parallel_refreshes=config.parallel_refreshes,
         shard=shard,

@@ -31,6 +31,14 @@ metadata = MetaData()
 # `data` columns hold a dataclass as JSON. A field added later needs a default, so that older rows still load.
 targets = Table("targets", metadata, Column("name", Text, primary_key=True), *_required(Text, "data"))
 shares = Table("shares", metadata, Column("target", Text, primary_key=True), *_required(Text, "edition", "data"))
+# Targets that a run found locked, and whose holder has recorded nothing since. Several runs may note the same one.
+contentions = Table(
+    "contentions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    *_required(Text, "target"),
+    *_required(Moment, "since"),
+)
 incidents = Table(
     "incidents",
     metadata,

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from reconciler.records import RefreshEntry, TargetRecord
 from reconciler.store.database import Database, dump, load
 from reconciler.store.history import in_batches
-from reconciler.store.tables import holdings, refreshes, shares, targets
+from reconciler.store.tables import contentions, holdings, refreshes, shares, targets
 
 
 class TargetLog:
@@ -28,13 +28,24 @@ class TargetLog:
         with self._database.transaction() as connection:
             for batch in in_batches(record.name for record in records):
                 connection.execute(targets.delete().where(targets.c.name.in_(batch)))
+                connection.execute(contentions.delete().where(contentions.c.target.in_(batch)))
             connection.execute(targets.insert(), [{"name": record.name, "data": dump(record)} for record in records])
+
+    def note_busy(self, names: Collection[str], now: datetime) -> dict[str, datetime]:
+        """Returns since when each has been found locked with no result saved."""
+        earliest = sa.select(contentions.c.target, sa.func.min(contentions.c.since)).group_by(contentions.c.target)
+        with self._database.transaction() as connection:
+            noted = dict(connection.execute(earliest).tuples().all())
+            if new := [{"target": name, "since": now} for name in names if name not in noted]:
+                connection.execute(contentions.insert(), new)
+        return {name: noted.get(name, now) for name in names}
 
     def forget(self, names: Iterable[str], now: datetime) -> None:
         """Their address history stays until retention ends it."""
         for batch in in_batches(names):
             with self._database.transaction() as connection:
                 connection.execute(targets.delete().where(targets.c.name.in_(batch)))
+                connection.execute(contentions.delete().where(contentions.c.target.in_(batch)))
                 connection.execute(shares.delete().where(shares.c.target.in_(batch)))
                 still_held = holdings.c.target.in_(batch) & holdings.c.released_at.is_(None)
                 connection.execute(holdings.update().where(still_held).values(released_at=now))

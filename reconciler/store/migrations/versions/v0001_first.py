@@ -9,6 +9,7 @@ revision = "0001"
 down_revision = None
 
 _NUMBERED: dict[str, dict[str, Any]] = {
+    "contentions": {"target": Text, "since": DateTime},
     "incidents": {"key": Text, "resolved_at": DateTime, "finished": Boolean, "data": Text},
     "deliveries": {
         "key": Text,
