@@ -10,9 +10,8 @@ from reconciler.errors import StateError, os_cause
 from reconciler.onboarding.hcl import SUFFIXES, TERRAGRUNT, Declared, declared_in
 from reconciler.state.backends import Backend
 from reconciler.state.sources.local import STATE_FILE, WORKSPACES
-from reconciler.state.sources.stub import configured_backend
+from reconciler.state.sources.stub import binary_called_for, configured_backend
 
-LOCK_FILE = ".terraform.lock.hcl"
 _NOT_SEARCHED = (WORKSPACES, "node_modules")
 
 
@@ -81,7 +80,8 @@ def _root(folder: Path, files: tuple[str, ...], declared: Declared) -> Root:
         recorded = None  # left from before a migration
     backend = recorded or declared.backend
     states = _local_states(folder, backend if backend and backend.type == "local" else Backend("local", {}))
-    return Root(folder, files, declared, backend, recorded is not None, states, _binary(folder, files))
+    binary = binary_called_for(folder) or "terraform"
+    return Root(folder, files, declared, backend, recorded is not None, states, binary)
 
 
 def _local_states(folder: Path, backend: Backend) -> dict[str, Path]:
@@ -89,11 +89,3 @@ def _local_states(folder: Path, backend: Backend) -> dict[str, Path]:
     states = {"default": folder / (backend.text("path") or STATE_FILE)}
     states |= {path.parent.name: path for path in sorted(named)}
     return {workspace: Path(os.path.normpath(path)) for workspace, path in states.items() if path.is_file()}
-
-
-def _binary(folder: Path, files: tuple[str, ...]) -> str:
-    if TERRAGRUNT in files:
-        return "terragrunt"
-    lock = folder / LOCK_FILE
-    locked_by_tofu = lock.is_file() and b"registry.opentofu.org" in lock.read_bytes()
-    return "tofu" if locked_by_tofu or any(name.endswith((".tofu", ".tofu.json")) for name in files) else "terraform"

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from reconciler.errors import StateError
+from tests.sources.common import found
 from tests.support import builders as b
 from tests.support import cli
 
@@ -20,3 +22,15 @@ def test_a_closed_folder_is_an_error_and_hides_no_other(tmp_path, monkeypatch, p
 
     assert {target["name"]: target["status"] for target in result.targets} == {"open": "clean", "closed": "error"}
     assert (result.code, "closed: the glob may not look into this folder" in result.stderr) == (1, True)
+
+
+def test_a_glob_of_pulled_states_reports_a_closed_parent(tmp_path, monkeypatch):
+    (tmp_path / "open/prod").mkdir(parents=True)
+    (closed := tmp_path / "closed").mkdir()
+    monkeypatch.setattr(os, "access", lambda path, _: not closed.samefile(path))
+
+    targets = found(tmp_path, name="{dir}", state="pull://*/prod")
+
+    assert sorted(targets) == ["closed", "open/prod"]
+    with pytest.raises(StateError, match="may not look into this folder"):
+        targets["closed"].source.load()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -131,3 +132,13 @@ def test_opentofu_opens_its_encrypted_state(tmp_path, server, monkeypatch, remot
     result = cli.check("--offline", cwd=tmp_path)
     assert "an encrypted OpenTofu state" in result.target["error"]
     assert SECRET not in result.stdout + result.stderr
+
+
+def test_a_root_of_tofu_files_is_pulled_by_opentofu(tmp_path, server, monkeypatch):
+    (tmp_path / "main.tofu").write_text(f"terraform {{\n{http(server)}\n}}\n")
+    run(tmp_path, "tofu", "init")
+    server.files["/prod"] = STALE
+    (tmp_path / "terraform").symlink_to(shutil.which("false"))
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+
+    assert cli.check(f"pull://{tmp_path}", "--offline").one("output.ip")["recorded"] == b.OLD

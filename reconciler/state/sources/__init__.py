@@ -47,7 +47,6 @@ def _on_disk(location: str, context: SourceContext) -> list[Match]:
                 found.setdefault(source.location, Match(source, its_fields))
         else:
             found.setdefault(str(path), Match(local.LocalSource(path, context), fields))
-    for path, fields in local.closed_folders(location, context):
-        denied = StateError("the glob may not look into this folder: permission denied")
-        found.setdefault(str(path), Match(workdir.Unreachable(str(path), denied), fields))
+    for closed in local.closed_folders(location, context):
+        found.setdefault(closed.source.location, closed)
     return list(found.values())

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from reconciler.aws.access import Access
-from reconciler.errors import IncompleteStateError, StateError
+from reconciler.errors import IncompleteStateError, ReconcilerError, StateError
 from reconciler.state.model import State
 from reconciler.state.parse import parse_state
 from reconciler.units import format_size
@@ -112,6 +112,16 @@ class Source(ABC):
         time.sleep(_REWRITE_PAUSE)  # Terraform rewrites a local state in place
         blob = self.read()
         return parse_state(blob.data), blob
+
+
+class Unreachable(Source):
+    """Keeps one directory's trouble from hiding the others that a glob matches."""
+
+    def __init__(self, location: str, error: ReconcilerError) -> None:
+        self.location, self._error = location, error
+
+    def read(self) -> Blob:
+        raise self._error
 
 
 class Match(NamedTuple):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from reconciler.errors import StateError, os_cause
 from reconciler.state.sources import patterns
-from reconciler.state.sources.base import Blob, Match, Source, SourceContext
+from reconciler.state.sources.base import Blob, Match, Source, SourceContext, Unreachable
 from reconciler.state.sources.locks import UNKNOWN_HOLDER, describe_lock
 
 STATE_FILE = "terraform.tfstate"
@@ -79,14 +79,15 @@ def matching(pattern: str, context: SourceContext) -> Iterator[tuple[Path, dict[
             yield context.base / found, patterns.fields_of(pattern, found)
 
 
-def closed_folders(pattern: str, context: SourceContext) -> Iterator[tuple[Path, dict[str, str]]]:
+def closed_folders(pattern: str, context: SourceContext) -> Iterator[Match]:
     """Those that a glob would pass over in silence, though they may hold a match."""
-    parts = Path(pattern).parts
+    parts, denied = Path(pattern).parts, StateError("the glob may not look into this folder: permission denied")
     for depth in range(1, len(parts) + (parts[-1] == "**")):
         listed = any(map(patterns.is_glob, parts[depth : depth + 1])) or parts[depth - 1] == "**"
         for found in glob.iglob(f"{Path(*parts[:depth])}/", root_dir=context.base, recursive=True):  # noqa: PTH207
             if not os.access(context.base / found, os.X_OK | os.R_OK if listed else os.X_OK):
-                yield context.base / found, patterns.fields_of(str(Path(pattern)), f"{found}{STATE_FILE}")
+                fields = patterns.fields_of(str(Path(pattern)), f"{found}{STATE_FILE}")
+                yield Match(Unreachable(str(context.base / found), denied), fields)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from reconciler.state.parse import parse_state
 from reconciler.state.scrub import scrub, secret_values
 from reconciler.state.sources import local, patterns
 from reconciler.state.sources.base import Blob, Match, Source, SourceContext
-from reconciler.state.sources.stub import configured_backend
+from reconciler.state.sources.stub import binary_called_for, configured_backend
 from reconciler.state.values import strings
 
 _TIMEOUT_SECONDS = 120.0
@@ -36,8 +36,9 @@ class PullSource(Source):
         return self._backend.location(self.folder) if self._backend else self.location
 
     def read(self, usual: str | None = None) -> Blob:
-        if not self.folder.is_dir():
-            raise StateError("there is no such directory")
+        with local.readable():
+            if not self.folder.is_dir():
+                raise StateError("there is no such directory")
         binary = self.context.binary or usual or self._usual_binary()
         environment = {"CHECKPOINT_DISABLE": "1", **self.context.environment()}
         if self.workspace:
@@ -69,12 +70,9 @@ class PullSource(Source):
         return replace(parse_state(blob.data), terraform_version=""), blob
 
     def _usual_binary(self) -> str:
-        if (self.folder / "terragrunt.hcl").exists():
-            return "terragrunt"
-        with suppress(OSError):
-            if b"registry.opentofu.org" in (self.folder / ".terraform.lock.hcl").read_bytes():
-                return "tofu"
-        return "tofu" if shutil.which("tofu") and not shutil.which("terraform") else "terraform"
+        with local.readable():
+            called_for = binary_called_for(self.folder)
+        return called_for or ("tofu" if shutil.which("tofu") and not shutil.which("terraform") else "terraform")
 
 
 class Decrypting(Source):
@@ -120,7 +118,9 @@ def discover(location: str, context: SourceContext) -> list[Match]:
         if not patterns.is_glob(pattern) or (context.base / pattern).is_dir():
             return [Match(_source(context.base / pattern, context))]
         found = [(_source(path, context), fields) for path, fields in local.matching(pattern, context) if path.is_dir()]
-    return [Match(source, patterns.of_directory(fields, source.workspace)) for source, fields in found]
+        matches = [Match(source, patterns.of_directory(fields, source.workspace)) for source, fields in found]
+        listed = {match.source.location for match in matches}
+        return matches + [c for c in local.closed_folders(pattern, context) if c.source.location not in listed]
 
 
 def _source(directory: Path, context: SourceContext) -> PullSource:

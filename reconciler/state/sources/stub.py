@@ -1,4 +1,4 @@
-"""What `terraform init` and `terraform workspace select` recorded in a working directory."""
+"""What a working directory says of itself: the backend and workspace that were recorded, and the binary to use."""
 
 import json
 import os
@@ -26,3 +26,14 @@ def configured_backend(directory: Path) -> Backend | None:
     with suppress(OSError):
         workspace = workspace or (data_dir / "environment").read_text(errors="replace").strip()
     return Backend(kind, settings, workspace or "default")
+
+
+def binary_called_for(directory: Path) -> str | None:
+    """None where nothing tells Terraform from OpenTofu."""
+    names = {path.name for path in directory.iterdir()}
+    if "terragrunt.hcl" in names:
+        return "terragrunt"
+    lock = directory / ".terraform.lock.hcl"
+    locked_by_tofu = lock.is_file() and b"registry.opentofu.org" in lock.read_bytes()
+    code = (name for name in names if not name.startswith((".", "#")))
+    return "tofu" if locked_by_tofu or any(name.endswith((".tofu", ".tofu.json")) for name in code) else None

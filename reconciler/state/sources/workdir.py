@@ -7,7 +7,7 @@ from pathlib import Path
 from reconciler.errors import ReconcilerError, StateError
 from reconciler.state.backends import HCP_HOST, Backend
 from reconciler.state.sources import local, patterns
-from reconciler.state.sources.base import Blob, Match, Source, SourceContext
+from reconciler.state.sources.base import Match, Source, SourceContext, Unreachable
 from reconciler.state.sources.pull import Decrypting, PullSource
 from reconciler.state.sources.stub import configured_backend
 
@@ -24,16 +24,6 @@ _PULL_SETTINGS = {
     ),
     "http": ("client_ca_certificate_pem", "client_certificate_pem", "headers", "skip_cert_verification"),
 }
-
-
-class Unreachable(Source):
-    """Keeps one directory's trouble from hiding the others that a glob matches."""
-
-    def __init__(self, location: str, error: ReconcilerError) -> None:
-        self.location, self._error = location, error
-
-    def read(self) -> Blob:
-        raise self._error
 
 
 def in_directory(directory: Path, context: SourceContext) -> list[Match]:
