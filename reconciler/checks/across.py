@@ -51,9 +51,7 @@ class AcrossStates:
 
     def shared_resources(self) -> Iterator[Finding]:
         for resource_id, address in self.share.links.managed.items():
-            # The same lineage and serial is a copy of this state, not a second manager.
-            managers = self.estate.managers.get(resource_id, ())
-            rivals = [m for m in managers if m.stamp != self.share.stamp and m.identity != self.share.identity]
+            rivals = [m for m in self.estate.managers.get(resource_id, ()) if not m.is_copy_of(self.share)]
             if not rivals:
                 continue
             first = min(self.share, *rivals, key=lambda share: share.target)

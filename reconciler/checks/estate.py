@@ -44,6 +44,7 @@ class Share:
 
     target: str
     identity: str
+    lineage: str
     stamp: str
     links: Links
     owners: tuple[Owner, ...] = ()
@@ -52,6 +53,13 @@ class Share:
     outputs: frozenset[tuple[str, str]] = frozenset()  # (name, address)
     reads: frozenset[str] = frozenset()  # the identities of the states whose outputs it copies
     records: frozenset[tuple[RecordKey, str]] = frozenset()  # its Route 53 records, with each address
+
+    def is_copy_of(self, other: "Share") -> bool:
+        if self.identity == other.identity:
+            return True
+        if self.lineage and other.lineage:
+            return self.stamp == other.stamp
+        return self.links.managed == other.links.managed  # `show -json` prints no lineage
 
 
 def remote_states(state: State, folder: Path) -> Iterator[tuple[Resource, str]]:
@@ -87,6 +95,7 @@ def share_of(target: str, identity: str, survey: Survey, reads: Iterable[str]) -
     return Share(
         target=target,
         identity=identity,
+        lineage=subject.state.lineage,
         stamp=subject.state.stamp,
         links=subject.links,
         owners=(*owners, *tenants),

@@ -2,6 +2,8 @@ import pytest
 
 from tests.estate.states import check, copy_of, put, rule, via
 from tests.support import builders as b
+from tests.support import cli
+from tests.support.formats import as_show_json
 
 PRIVATE, VPC, OTHER_VPC = "10.0.1.7", "vpc-0a1b2c3d", "vpc-0f0f0f0f"
 
@@ -109,6 +111,14 @@ def test_two_states_that_manage_one_id_get_a_warning_and_one_alert(site):
     findings = site("run", "--format", "json").findings
     assert [(f["attribute"], f["severity"], f["remedy"]) for f in findings] == [("id", "warning", "review")] * 2
     assert len(site.receiver.at("/feed")) == 1
+
+
+@pytest.mark.parametrize("first", [as_show_json, dict], ids=["both-shown", "one-shown"])
+@pytest.mark.parametrize(("more", "warnings"), [([], 0), ([b.instance("db", b.NEW)], 2)], ids=["copy", "rival"])
+def test_with_no_lineage_a_state_is_a_copy_if_it_manages_the_same(tmp_path, first, more, warnings):
+    one = b.write(tmp_path / "one.json", first(b.state(b.instance("web", b.OLD))))
+    other = b.write(tmp_path / "other.json", as_show_json(b.state(b.instance("web", b.OLD), *more)))
+    assert len(cli.check(one, other, "--offline").find("aws_instance.web", attribute="id")) == warnings
 
 
 def test_it_is_one_incident_until_the_last_state_is_mended(site, restarted):
