@@ -35,7 +35,7 @@ class TargetLog:
         """Returns since when each has been found locked with no result saved."""
         earliest = sa.select(contentions.c.target, sa.func.min(contentions.c.since)).group_by(contentions.c.target)
         with self._database.transaction() as connection:
-            noted = dict(connection.execute(earliest).tuples().all())
+            noted = dict(connection.execute(earliest).all())
             if new := [{"target": name, "since": now} for name in names if name not in noted]:
                 connection.execute(contentions.insert(), new)
         return {name: noted.get(name, now) for name in names}
