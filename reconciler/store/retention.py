@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from reconciler.store.database import Database
 from reconciler.store.history import in_batches
-from reconciler.store.tables import contentions, deliveries, holdings, incidents, refreshes, silences
+from reconciler.store.tables import contentions, deliveries, holdings, incidents, refreshes, silences, targets
 
 
 def prune(database: Database, before: datetime, cited: Collection[str], troubled: Collection[str]) -> None:
@@ -23,7 +23,8 @@ def prune(database: Database, before: datetime, cited: Collection[str], troubled
         repeats = (deliveries.c.event == "reminder") & (deliveries.c.at < before) & deliveries.c.id.not_in(last)
         connection.execute(deliveries.delete().where(repeats))
         connection.execute(silences.delete().where(silences.c.expires_at < before))
-        connection.execute(contentions.delete().where(contentions.c.since < before))
+        unknown = contentions.c.target.not_in(sa.select(targets.c.name))  # a hang can outlast the retention
+        connection.execute(contentions.delete().where(unknown & (contentions.c.since < before)))
         for table, ended, name, needed in (
             (holdings, holdings.c.released_at, holdings.c.value, cited),
             (refreshes, refreshes.c.at, refreshes.c.target, troubled),

@@ -47,3 +47,12 @@ def test_a_long_refresh_timeout_is_allowed_for(site):
     with held(site):
         site.cycle()
         assert site.cycle(hours=3).good
+
+
+def test_a_short_retention_does_not_hide_a_hang(site):
+    site.settings["retention"] = "30m"
+    site.cycle()
+    site.now -= timedelta(hours=2)
+    with held(site):
+        site.cycle()
+        assert "another run has held prod" in site.run().stderr
