@@ -43,7 +43,7 @@ class _Inquiry:
         self.id = finding.resource_id or ""
         self.resource = resource = survey.subject.by_id.get(self.id)
         self.seen: Attributes = (survey.sightings[resource].seen if resource else None) or {}
-        self.instance = (resource and resource.text("spot_instance_id")) or self.id
+        self.instance = survey.sightings[resource].instance_id if resource else self.id
         self.launched: datetime = self.seen.get("launched_at") or _LONG_AGO
         # An EIP and an association are about their own address. A host is about those that it lost and gained.
         own = [resource.text("public_ip")] if resource and resource.type not in HOSTS else []

@@ -20,10 +20,9 @@ from reconciler.engine.waiting import Patience
 from reconciler.inspection import Inspection
 from reconciler.inspector import Inspector
 from reconciler.model import RefreshResult, Severity
-from reconciler.refresh.guard import some
 from reconciler.store import Store
 from reconciler.targets import Entry, Shard, Target, find_targets
-from reconciler.units import format_duration
+from reconciler.units import format_duration, some
 
 _BUSY = RefreshResult("deferred", "another run is working on this target")
 _QUEUEING = timedelta(hours=1)  # a locked target may be waiting for its turn to refresh

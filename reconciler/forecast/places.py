@@ -25,6 +25,10 @@ class Place(NamedTuple):
     def parent(self) -> "Place":
         return Place(self.names[:-1], self.keys[:-1])
 
+    @property
+    def type(self) -> str:
+        return self.names[-1].removeprefix("data.").partition(".")[0]
+
     def child(self, name: str, key: Key = None) -> "Place":
         return Place((*self.names, name), (*self.keys, key))
 

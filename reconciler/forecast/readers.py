@@ -93,7 +93,7 @@ def _stand_in(place: Place) -> Item:
     return Item(
         address=".".join(each if "." in each else f"module.{each}" for each in place.names),
         place=place,
-        type=name.removeprefix("data.").partition(".")[0],
+        type=place.type,
         managed=not name.startswith("data."),
         block=UNCONFIGURED,
         before={},

@@ -35,7 +35,7 @@ class Read(NamedTuple):
 
     @property
     def type(self) -> str:
-        return self.place.names[-1].removeprefix("data.").partition(".")[0]
+        return self.place.type
 
 
 class Tracer:

@@ -13,9 +13,10 @@ from reconciler.onboarding.results import Result, failed
 from reconciler.refresh import guard
 from reconciler.refresh.environment import child_environment
 from reconciler.refresh.terraform import Terraform
+from reconciler.state.filenames import SUFFIXES, TERRAGRUNT
 from reconciler.state.model import State
 
-_CODE = (".tf", ".tf.json", ".tofu", ".tofu.json", "terragrunt.hcl")
+_CODE = (*SUFFIXES, TERRAGRUNT)
 _PATIENCE = timedelta(minutes=1)
 
 

@@ -12,9 +12,8 @@ import hcl2
 from lark import LarkError
 
 from reconciler.state.backends import Backend
+from reconciler.state.filenames import TERRAGRUNT
 
-SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
-TERRAGRUNT = "terragrunt.hcl"
 _PLAIN = hcl2.SerializationOptions(with_comments=False, explicit_blocks=False, strip_string_quotes=True)
 # The parser reads 100 kB a second, so it gets only the files that may hold a backend.
 _MAY_HOLD_BACKEND = re.compile(r'\bbackend\s+"?\w+"?\s*\{|\bcloud\s*\{')

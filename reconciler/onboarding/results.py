@@ -6,9 +6,8 @@ from typing import Literal, NamedTuple, get_args
 
 from reconciler.errors import describe
 from reconciler.logs import redact
-from reconciler.refresh.guard import some
 from reconciler.report.groups import printable
-from reconciler.units import count
+from reconciler.units import count, some
 
 Level = Literal["ok", "warn", "FAIL"]
 Topic = Literal[

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reconciler.errors import StateError, os_cause
-from reconciler.onboarding.hcl import SUFFIXES, TERRAGRUNT, Declared, declared_in
+from reconciler.onboarding.hcl import Declared, declared_in
 from reconciler.state.backends import Backend
+from reconciler.state.filenames import SUFFIXES, TERRAGRUNT
 from reconciler.state.sources.local import STATE_FILE, WORKSPACES
 from reconciler.state.sources.stub import binary_called_for, configured_backend
 

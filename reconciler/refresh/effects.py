@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reconciler.model import Finding
-from reconciler.refresh.guard import changed_addresses, departures, reread, some
+from reconciler.refresh.guard import changed_addresses, departures, reread
 from reconciler.refresh.plan import Plan
 from reconciler.state.model import State
+from reconciler.units import some
 
 
 @dataclass(frozen=True, slots=True)

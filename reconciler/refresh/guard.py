@@ -4,7 +4,7 @@ Each function gives the reason to refuse, or None. Reasons name addresses and ne
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from reconciler.checks.holdings import recorded_in
@@ -15,7 +15,7 @@ from reconciler.refresh.explain import Explanation, plain
 from reconciler.refresh.plan import Change, Plan
 from reconciler.state.model import Resource, State
 from reconciler.state.values import has_true, unwrap
-from reconciler.units import count
+from reconciler.units import count, some
 
 _OTHER_CHECKOUT = "so the checkout or its variables are not those that were applied"
 _ALLOW_VERSION = "use that binary, or set refresh.allow_version_mismatch"
@@ -24,11 +24,6 @@ _ALLOW_VERSION = "use that binary, or set refresh.allow_version_mismatch"
 class Binary(NamedTuple):
     product: str  # "Terraform" or "OpenTofu"
     version: str
-
-
-def some(names: Iterable[str], most: int = 5) -> str:
-    ordered = sorted(set(names))
-    return ", ".join(ordered[:most]) + (f" and {len(ordered) - most:,} more" if len(ordered) > most else "")
 
 
 def judge_format(state: State) -> str | None:

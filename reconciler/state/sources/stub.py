@@ -7,6 +7,7 @@ from pathlib import Path
 
 from reconciler.errors import StateError
 from reconciler.state.backends import Backend
+from reconciler.state.filenames import TERRAGRUNT, TOFU_SUFFIXES
 from reconciler.state.sources.local import STATE_FILE
 
 
@@ -31,9 +32,9 @@ def configured_backend(directory: Path) -> Backend | None:
 def binary_called_for(directory: Path) -> str | None:
     """None where nothing tells Terraform from OpenTofu."""
     names = {path.name for path in directory.iterdir()}
-    if "terragrunt.hcl" in names:
+    if TERRAGRUNT in names:
         return "terragrunt"
     lock = directory / ".terraform.lock.hcl"
     locked_by_tofu = lock.is_file() and b"registry.opentofu.org" in lock.read_bytes()
     code = (name for name in names if not name.startswith((".", "#")))
-    return "tofu" if locked_by_tofu or any(name.endswith((".tofu", ".tofu.json")) for name in code) else None
+    return "tofu" if locked_by_tofu or any(name.endswith(TOFU_SUFFIXES) for name in code) else None

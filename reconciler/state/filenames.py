@@ -1,0 +1,5 @@
+"""How the files of a configuration are named."""
+
+TOFU_SUFFIXES = (".tofu", ".tofu.json")
+SUFFIXES = (".tf", ".tf.json", *TOFU_SUFFIXES)
+TERRAGRUNT = "terragrunt.hcl"
