@@ -6,8 +6,9 @@ from pathlib import Path
 
 from reconciler.config.refresh import Refresh
 from reconciler.model import digest
+from reconciler.state.filenames import SUFFIXES
 
-_CONFIGURATION_SUFFIXES = (".tf", ".tofu", ".tfvars", ".hcl", ".tf.json", ".tfvars.json")
+_CONFIGURATION_SUFFIXES = (*SUFFIXES, ".tfvars", ".tfvars.json", ".hcl")
 _REMOTE_BACKEND = re.compile(r'^\s*(backend\s+(?!"?local\b)"?\w+"?|cloud)\s*\{|"(backend|cloud)"\s*:\s*[\[{]', re.M)
 _LOCAL_PATH = re.compile(r'^\s*backend\s+"?local"?\s*\{[^}]*?\bpath\s*=\s*"([^"]+)"', re.M)
 
@@ -27,7 +28,7 @@ def stray_state(rules: Refresh) -> Path | None:
     local = workdir / "terraform.tfstate"
     if not local.is_file() or not local.stat().st_size:
         return None
-    files = (file for file in workdir.iterdir() if file.name.endswith((".tf", ".tofu", ".tf.json")) and file.is_file())
+    files = (file for file in workdir.iterdir() if file.name.endswith(SUFFIXES) and file.is_file())
     text = "\n".join(file.read_text(errors="replace") for file in files)
     paths = _LOCAL_PATH.findall(text)
     paths += [item.removeprefix("path=") for item in rules.backend_config if item.startswith("path=")]

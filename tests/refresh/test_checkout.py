@@ -32,6 +32,7 @@ def test_a_local_state_is_stray_beside_a_backend_that_leads_elsewhere(tmp_path, 
     [
         ("main.tf", True),
         ("web/main.tf", True),
+        ("main.tofu.json", True),
         ("prod.vars", True),
         (".terraform/a.tf", False),
         ("x.md", False),
@@ -43,3 +44,10 @@ def test_the_digest_follows_the_configuration(tmp_path, name, matters):
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text("size = 3")
     assert (checkout_digest(rules) != before) == matters
+
+
+@pytest.mark.parametrize("name", ["main.tf.json", "main.tofu.json"])
+def test_a_backend_in_json_makes_a_local_state_stray(tmp_path, name):
+    (tmp_path / name).write_text('{"terraform": {"backend": {"s3": {}}}}')
+    (local := tmp_path / "terraform.tfstate").write_text("{}")
+    assert stray_state(Refresh(workdir=str(tmp_path))) == local
