@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from reconciler.addresses import find_addresses
 from tests.support import builders as b
 from tests.support import formats
-
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+from tests.support.properties import seeded
 
 ipv4 = st.integers(1 << 24, (224 << 24) - 1).map(lambda number: str(ipaddress.IPv4Address(number)))
 hextet = st.sampled_from([0, 0, 1, 0xA, 0xDB8]) | st.integers(0, 0xFFFF)

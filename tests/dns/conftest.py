@@ -8,15 +8,15 @@ import requests
 
 from tests.support import builders as b
 from tests.support.cloud import cloud
-from tests.support.loopback import Response
+from tests.support.loopback import forward
 
 
 class Route53:
     def __init__(self, url, aws):
-        self.url, self.aws = url, aws
+        self.aws = aws
         self.client = boto3.client("route53", b.REGION, endpoint_url=url)
         self.zone = self.add_zone("example.test")
-        aws.services["route53"] = self._forward
+        aws.services["route53"] = lambda call: forward(call.request, url)
 
     def add_zone(self, name, vpc=None):
         private = {"VPC": {"VPCId": vpc, "VPCRegion": b.REGION}, "HostedZoneConfig": {"PrivateZone": True}}
@@ -51,11 +51,6 @@ class Route53:
     @property
     def paths(self):
         return [call.request.path.partition("?")[0].rstrip("/") for call in self.aws.log if call.service == "route53"]
-
-    def _forward(self, call):
-        headers = {"Authorization": call.request.headers["Authorization"]}
-        reply = requests.get(self.url + call.request.path, headers=headers, timeout=30)
-        return Response(reply.status_code, reply.content)
 
 
 @pytest.fixture(scope="session")

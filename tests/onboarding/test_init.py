@@ -15,6 +15,7 @@ from reconciler.targets import find_targets
 from reconciler.wiring import Wiring
 from tests.support import builders as b
 from tests.support import cli
+from tests.support.properties import seeded
 
 CODE = 'resource "terraform_data" "x" {}\n'
 STATE = json.dumps(b.state(b.instance("web")))
@@ -223,6 +224,7 @@ def test_odd_folder_names_stay_plain_text(tree):
     assert all(targets[name].source.load()[0].serial == 2 for name in ODD)
 
 
+@seeded
 @given(st.text(min_size=1) | st.text("${}a:-", min_size=1))
 def test_any_text_survives_the_loader(text):
     document = yaml.load(f"targets: [{{state: s, name: {scalar(text)} }}]", yaml.BaseLoader)

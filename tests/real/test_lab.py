@@ -1,29 +1,25 @@
 """The lab itself: a lost answer must not fail, or change, whichever test happens to be running."""
 
-import http.client
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs
 
 from tests.support.lab import Lab
-from tests.support.loopback import Loopback, Response
+from tests.support.loopback import Loopback, forward
 
 
 class LossyRelay(Loopback):
     """Passes every call on, and hangs up instead of giving the first answer to each action."""
 
     def __init__(self, upstream):
-        self.upstream = urlsplit(upstream).netloc
+        self.upstream = upstream
         self.cut = set()
 
     def respond(self, request):
-        connection = http.client.HTTPConnection(self.upstream)
-        connection.request(request.method, request.path, request.body, dict(request.headers))
-        with connection.getresponse() as answer:
-            body = answer.read()
+        answer = forward(request, self.upstream)
         (action,) = parse_qs(request.body.decode())["Action"]
         if action not in self.cut:
             self.cut.add(action)
             raise ConnectionAbortedError
-        return Response(answer.status, body)
+        return answer
 
 
 def test_a_call_whose_answer_is_lost_is_made_again_and_takes_effect_once(lab):

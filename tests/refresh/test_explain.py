@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from reconciler.refresh.explain import Explanation
 from tests.support.builders import EIP, NEW, OLD, public_dns
+from tests.support.properties import seeded
 
 STAYS = "198.51.100.50"  # sorts between OLD and NEW
 
@@ -104,6 +105,7 @@ def test_a_change_explains_only_whole_tokens():
 words = st.text("abc xyz:/=\n", max_size=12).map(lambda text: f" {text} ")
 
 
+@seeded
 @given(st.lists(words, min_size=2, max_size=6), st.integers(0, 5))
 def test_any_template_is_explained_and_no_edit_to_it_is(pieces, edited):
     explanation = knowing({"public_ip": OLD}, {"public_ip": NEW})

@@ -2,8 +2,9 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
-from tests.sources.servers import Files, forward_to
+from tests.sources.servers import Files
 from tests.support import builders as b
+from tests.support.loopback import forward
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +40,7 @@ def moto_url():
 @pytest.fixture
 def bucket(aws, moto_url, request):
     """Versioned. What the test itself does to it is not in `aws.log`."""
-    aws.services["s3"] = aws.services["dynamodb"] = forward_to(moto_url)
+    aws.services["s3"] = aws.services["dynamodb"] = lambda call: forward(call.request, moto_url)
     s3 = boto3.resource("s3", region_name=b.REGION, endpoint_url=moto_url)
     created = s3.create_bucket(Bucket=b.ident("states", request.node.nodeid))
     created.Versioning().enable()

@@ -4,8 +4,6 @@ import hashlib
 import json
 from urllib.parse import parse_qsl, urlsplit
 
-import requests
-
 from tests.support.loopback import Loopback, Response
 
 
@@ -99,15 +97,3 @@ def _page(items, query):
     size, number = min(int(query.get("page[size]", 20)), 100), int(query.get("page[number]", 1))
     following = number + 1 if len(items) > size * number else None
     return _document(items[size * (number - 1) : size * number], meta={"pagination": {"next-page": following}})
-
-
-def forward_to(url):
-    """A service for `Replay` that moto answers, so that each call is logged with its account and region."""
-
-    def forward(call):
-        sent = call.request
-        reply = requests.request(sent.method, url + sent.path, headers=dict(sent.headers), data=sent.body, timeout=30)
-        headers = {name: value for name, value in reply.headers.items() if name not in ("Connection", "Date", "Server")}
-        return Response(reply.status_code, reply.content, headers)
-
-    return forward

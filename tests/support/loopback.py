@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import requests
+
 
 @dataclass
 class Request:
@@ -26,6 +28,13 @@ class Response:
     status: int = 200
     body: str | bytes = ""
     headers: dict = field(default_factory=dict)
+
+
+def forward(sent, url):
+    """The answer of another loopback server, such as moto's, to the same request."""
+    reply = requests.request(sent.method, url + sent.path, headers=dict(sent.headers), data=sent.body, timeout=30)
+    headers = {name: value for name, value in reply.headers.items() if name not in ("Connection", "Date", "Server")}
+    return Response(reply.status_code, reply.content, headers)
 
 
 class _Handler(BaseHTTPRequestHandler):
