@@ -13,6 +13,7 @@ from reconciler.alerts.pipeline_words import headline, sentence, worth_saying
 from reconciler.alerts.runbooks import runbooks_of
 from reconciler.model.findings import in_order
 from reconciler.model.incidents import NOTHING_CHECKED, WHOLE_TARGET, Incident, Notice, Resolution, is_shared_page
+from reconciler.model.pipelines import PipelineNote
 from reconciler.model.workdir import reconciler_command
 from reconciler.report.groups import Group
 from reconciler.util.logs import redact
@@ -124,16 +125,23 @@ def _see_each(notice: Notice, text: str = "See each one, with its commands") -> 
     return _bounded(Step(text, reconciler_command("check", notice.config)))
 
 
+def _of_pipelines(incident: Incident, in_title: PipelineNote | None = None) -> list[str]:
+    """Less those that say no more than the title."""
+    said = in_title and (in_title.target, in_title.standing, "")
+    notes = (n for n in worth_saying(incident.pipelines)[:_MOST_STEPS] if (n.target, n.standing, n.reason) != said)
+    return [_clean(sentence(note, linked=False), 1200) for note in notes]
+
+
 def _about_incident(notice: Notice) -> Message:
     incident = notice.incident
     refresh = incident.refresh
     notes = [_clean(f"Refresh {refresh.outcome}: {refresh.reason}", 1200)] if refresh else []
-    pipelines = [_clean(sentence(note, linked=False), 1200) for note in worth_saying(incident.pipelines)[:_MOST_STEPS]]
+    pipelines = _of_pipelines(incident)
     if notice.event in ("resolved", "healed"):
         return Message(title(notice), notes=(*(notes if incident.resolution == "healed" else ()), *pipelines))
     if notice.is_only_of_pipelines and not notice.pipeline_trouble:
-        unsaid = (line for line in pipelines if not title(notice).startswith(line.rstrip(".")))
-        return Message(title(notice), notes=(*unsaid, *notes))
+        in_title = worth_saying(incident.pipeline_news(notice.told))[0]
+        return Message(title(notice), notes=(*_of_pipelines(incident, in_title), *notes))
     if incident.error:
         hidden = _first([f"- {target}" for target in incident.targets], _MOST_LINES)
         doctor = reconciler_command("doctor", notice.config)

@@ -38,8 +38,9 @@ def demo(
 
 
 def _serve(listen: str) -> None:
-    from reconciler.config.serving import is_loopback, split_address
+    from reconciler.config.serving import split_address
     from reconciler.demo.serve import demo_config
+    from reconciler.util.urls import is_loopback
 
     try:
         host, _ = split_address(listen)

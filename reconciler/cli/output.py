@@ -70,8 +70,7 @@ def progress() -> Iterator[Callable[[str | Callable[[], str]], object]]:
 
 def errors_of(reports: Sequence[TargetReport], faults: Sequence[str]) -> list[str]:
     """Each once. The roots that `lint` reads share modules, and so some of their errors."""
-    failed = ((report.error, report.lint) for report in reports if report.error is not None)
-    errors = (each for error, is_lint in failed for each in (error.split("; ") if is_lint else [error]))
+    errors = (each for report in reports if report.error is not None for each in report.code_errors or [report.error])
     return list(dict.fromkeys([*errors, *faults]))
 
 

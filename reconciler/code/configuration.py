@@ -12,7 +12,6 @@ from reconciler.code.syntax import Body, Expression, Literal, Span, WrittenBlock
 from reconciler.util.errors import CodeError
 
 PROVISIONER = "provisioner"  # stands for all the provisioners of a block, as if they were one argument
-NOT_INSTALLED = " is not installed"  # after the name of a call, in its error
 _META_ARGUMENTS = ("count", "for_each", "depends_on", "provider", "providers")
 _META_BLOCKS = ("lifecycle", "provisioner", "connection")
 _PREFIXES = {"resource": (), "data": ("data",), "module": (), "output": ("output",), "variable": ("var",)}

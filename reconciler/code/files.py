@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from reconciler.code.configuration import NOT_INSTALLED, Block, Configuration, Module, module_of
+from reconciler.code.configuration import Block, Configuration, Module, module_of
 from reconciler.code.hcl import parse_hcl
 from reconciler.code.installed import installed_modules
 from reconciler.code.json_syntax import parse_json_syntax
@@ -94,7 +94,7 @@ class CodeReader:
                 elif (entry := installed.get(".".join((*names, name)))) and entry.is_of(source):
                     calls.append(((*names, name), _joined(root, entry.folder), (*callers, real)))
                 else:
-                    found.errors.append(CodeError(f"module.{name}{NOT_INSTALLED}", span.file, span.line, missing=True))
+                    found.errors.append(_not_installed(f"module.{name}", span.file, span.line))
         if found.modules:
             if beside and beside != root:
                 self._read_variables(found, root, ())
@@ -154,6 +154,10 @@ def _parsed(path: Path, status: os.stat_result) -> Body | CodeError:
 
 def _unreadable(path: Path, error: OSError | ValueError) -> CodeError:
     return CodeError(f"cannot be read: {os_cause(error) if isinstance(error, OSError) else 'not a path'}", str(path))
+
+
+def _not_installed(call: str, file: str, line: int) -> CodeError:
+    return CodeError(f"{call} is not installed", file, line, missing=True, to_install=call)
 
 
 def _at_the_call(call: Block, name: str, folder: Path, error: CodeError | None) -> CodeError:

@@ -58,13 +58,6 @@ def _could_be_host(host: str) -> bool:
     return True
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
 def _address(listen: str) -> str:
     split_address(listen)
     return listen

@@ -68,7 +68,7 @@ class Refresher:
                 scan, attempt = await self._attempt(scan, None, lambda *_: None)
             result = attempt.result
         if result and result.outcome in ("deferred", "refused"):
-            result = RefreshResult("skipped", f"dry run: it would be {result.outcome}: {result.reason}")
+            result = RefreshResult("skipped", f"dry run: it would be {result.outcome}: {result.reason}", dry_run=True)
         return scan, result
 
     async def _job(self, decision: Decision, cycle: "Cycle") -> EndedJob | None:

@@ -15,13 +15,13 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from reconciler import __version__
-from reconciler.config.serving import is_loopback
 from reconciler.daemon.page import PAGES, views
 from reconciler.daemon.service import Service
 from reconciler.report.data import attribution_data, report_data
 from reconciler.store.reconnecting import without_waiting
 from reconciler.util.errors import StoreError, describe
 from reconciler.util.logs import log, origin
+from reconciler.util.urls import is_loopback
 
 Handler = Callable[[Service, Request], Response]
 _FORWARDING = re.compile(r"(x-)?(original-)?forwarded(-.+)?|via|.+-(real|client|connecting)-ip|x-envoy-.+")

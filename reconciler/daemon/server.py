@@ -7,11 +7,12 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from reconciler.config.serving import is_loopback, split_address
+from reconciler.config.serving import split_address
 from reconciler.daemon.api import build_app
 from reconciler.daemon.service import Service
 from reconciler.util.errors import ConfigError
 from reconciler.util.logs import log
+from reconciler.util.urls import is_loopback
 
 
 @contextmanager

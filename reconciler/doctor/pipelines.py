@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from reconciler.doctor.results import Result, with_fix
 from reconciler.scan.targets import Target
-from reconciler.util.errors import ReconcilerError, describe
+from reconciler.util.errors import ReconcilerError
 from reconciler.util.process import is_runnable
 
 
@@ -18,4 +18,4 @@ def try_pipeline(target: Target, stop: threading.Event) -> Iterator[Result]:
     try:
         yield Result("ok", "pipeline", pipeline.examine(target.to_site(stop)))
     except ReconcilerError as error:
-        yield with_fix("pipeline", describe(error))
+        yield with_fix("pipeline", error)

@@ -46,7 +46,7 @@ class InitProbe:
                 ).install()
                 yield Result("ok", "refresh", "`init` can install the modules and providers")
         except (ChecksumError, ReadOnlyUnitError) as error:
-            yield with_fix("refresh", str(error))
+            yield with_fix("refresh", error)
         except ReconcilerError as error:
             yield failed("refresh", error, _INIT_FIX)
         except OSError as error:

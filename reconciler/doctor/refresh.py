@@ -77,8 +77,8 @@ class RefreshProbe:
         except ReconcilerError as error:
             yield failed("refresh", error, "point refresh.binary at a working terraform, tofu or terragrunt")
             return
-        if reason := guard.judge_binary(state, binary, rules):
-            yield with_fix("refresh", reason.replace("that binary", "the binary that wrote it"))
+        if refusal := guard.judge_binary(state, binary, rules):
+            yield with_fix("refresh", refusal)
             return
         yield Result("ok", "refresh", f"{binary.product} {binary.version} may refresh the state")
         locked = list(_lock_file(rules, state))
@@ -103,7 +103,7 @@ def _hcp_problem(target: Target, rules: Refresh) -> Result | None:
         reason = hcp_obstacle(target.to_refresh(), hcp_backend(Path(rules.workdir), rules))
     except ReconcilerError as error:
         return failed("refresh", error, "give a token that may read the workspace, to tell how it is executed")
-    return with_fix("refresh", str(reason)) if reason else None
+    return with_fix("refresh", reason) if reason else None
 
 
 def _variables(rules: Refresh, environment: Mapping[str, str]) -> Iterator[Result]:

@@ -62,10 +62,9 @@ def failed(topic: Topic, error: Exception, fix: str = "", level: Level = "FAIL")
     return Result(level, topic, _URL.sub(r"\1\2", errors.describe(error)), fix)
 
 
-def with_fix(topic: Topic, reason: str) -> Result:
-    """For a reason that ends with its remedy, after a semicolon."""
-    problem, _, fix = reason.partition("; ")
-    return Result("FAIL", topic, problem, fix)
+def with_fix(topic: Topic, error: errors.ReconcilerError) -> Result:
+    """For an error that knows its own fix."""
+    return Result("FAIL", topic, error.problem, error.fix)
 
 
 def fix_for(error: Exception, otherwise: str) -> str:

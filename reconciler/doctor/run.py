@@ -9,7 +9,7 @@ from pathlib import Path
 from reconciler.app import App
 from reconciler.aws.clients import Clients
 from reconciler.config.schema import Config
-from reconciler.config.serving import is_loopback, split_address
+from reconciler.config.serving import split_address
 from reconciler.doctor.hand_offs import count_hand_offs
 from reconciler.doctor.permissions import TargetAccess, TargetZones, optional_probes, try_aws, try_zones
 from reconciler.doctor.pipelines import try_pipeline
@@ -27,7 +27,7 @@ from reconciler.scan.targets import Entry, Target
 from reconciler.state.model import State
 from reconciler.util.errors import AwsError, ReconcilerError
 from reconciler.util.units import count
-from reconciler.util.urls import without_secrets
+from reconciler.util.urls import is_loopback
 from reconciler.values.indexed_state import IndexedState
 
 _PARALLEL = 8
@@ -52,10 +52,8 @@ def examine(config: Config) -> list[Result]:
 
 def _undiscovered(entry: Entry, error: ReconcilerError) -> Result:
     """Less its location, the message is the same for all that share the cause."""
-    cause = str(error).removeprefix(" ".join(f"{without_secrets(entry.location)}: ".split()))
-    return state_failure(type(error)(cause.strip(), subject=error.subject), "s3:ListBucket")._replace(
-        about=(entry.label,)
-    )
+    cause = type(error)(error.cause, fix=error.fix, subject=error.subject)
+    return state_failure(cause, "s3:ListBucket")._replace(about=(entry.label,))
 
 
 def _try_http(config: Config) -> Iterator[Result]:

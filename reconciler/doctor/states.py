@@ -24,7 +24,7 @@ _FOR_LOCK = "it lets an alert wait for a running apply"
 
 def state_failure(error: ReconcilerError, action: str = "s3:GetObject") -> Result:
     if isinstance(error, ReadOnlyUnitError | SharedPasswordError):
-        return with_fix("state", str(error))
+        return with_fix("state", error)
     if isinstance(error, DeniedError):
         fix = f"allow {action} (see {POLICY}); a key that does not exist is denied the same way"
         return failed("state", error, fix_for(error, fix))

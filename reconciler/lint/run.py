@@ -68,6 +68,7 @@ def _report(
         name,
         findings,
         error="; ".join(errors) or None,
+        code_errors=errors,
         watched=sum(mode_of(block) == "managed" for block in blocks),
         ignored=len(ignored),
         notes=notes,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from reconciler.code.configuration import NOT_INSTALLED, Configuration
+from reconciler.code.configuration import Configuration
 from reconciler.lint.fixes import RealFile
 from reconciler.state.filenames import TOFU_SUFFIXES
 from reconciler.util.errors import CodeError
@@ -12,15 +12,15 @@ def unread(configuration: Configuration, files: Mapping[str, RealFile]) -> tuple
     """The errors, which are the user's to mend, and the notes. With either, the root is not called clean."""
     errors, notes, calls = [], [], []
     for error in configuration.errors:
-        shown = CodeError(error.cause, configuration.shown(error.file), error.line)
-        if error.cause.endswith(NOT_INSTALLED):
+        shown = CodeError(error.cause, configuration.shown(error.file), error.line, to_install=error.to_install)
+        if error.to_install:
             calls.append(shown)
         elif error.missing or not files[error.file].editable:
             notes.append(str(shown))
         else:
             errors.append(str(shown))
     if calls[1:]:  # a root can have dozens, and a line for each would bury the findings
-        named = (f"{call.cause.removesuffix(NOT_INSTALLED)} ({call.file}:{call.line})" for call in calls)
+        named = (f"{call.to_install} ({call.file}:{call.line})" for call in calls)
         notes.append(f"{len(calls):,} modules are not installed: {', '.join(named)}")
     else:
         notes += map(str, calls)

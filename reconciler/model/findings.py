@@ -238,6 +238,8 @@ class RefreshResult:
     urgent: bool = False
     # Only a run in its HCP Terraform workspace can do it.
     remote: bool = False
+    # It says what a refresh would have done.
+    dry_run: bool = False
 
 
 @dataclass(slots=True)
@@ -253,6 +255,7 @@ class TargetReport:
     forecast: bool = False  # of a plan, not of a state
     notes: list[str] = field(default_factory=list)  # what could not be read of its code
     lint: bool = False  # of code alone
+    code_errors: list[str] = field(default_factory=list)  # of a lint, whose `error` lists them
     past_errors: list[str] = field(default_factory=list)  # why earlier versions of its state could not be read
     pipeline: list[str] = field(default_factory=list)  # a sentence for each run, and for why there is none
 

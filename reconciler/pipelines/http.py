@@ -95,7 +95,9 @@ class Server:
 
     def _call(self, method: str, path: tuple[object, ...], **content: Any) -> Reply:
         if not re.fullmatch(r"[!-~]+", self.token):
-            raise ReconcilerError(f"the token for {self.name} has a space or a character that no token has; correct it")
+            raise ReconcilerError(
+                f"the token for {self.name} has a space or a character that no token has", fix="correct it"
+            )
         url, failures = "/".join((self.url, *(quote(str(part), safe="") for part in path))), 0
         while not self.stop.is_set():
             reply = self._send(method, url, content)
@@ -117,8 +119,7 @@ class Server:
         raise NoAnswerError(f"reconciler stopped before {self.name} took the request")
 
     def _refusal(self, problem: str, status: int) -> RefusalError:
-        advice = self.advice.get(301 if status < 400 else status)
-        error = RefusalError(f"{problem}; {advice}" if advice else problem)
+        error = RefusalError(problem, fix=self.advice.get(301 if status < 400 else status, ""))
         error.status = status
         return error
 

@@ -14,12 +14,13 @@ from reconciler.refresh.settings import Refresh
 from reconciler.resources import WATCHED
 from reconciler.state.model import Resource, State
 from reconciler.state.values import has_true, unwrap
+from reconciler.util.errors import RefreshRefusedError
 from reconciler.util.globs import matches_any
 from reconciler.util.units import count, natural, some
 from reconciler.values.owned_values import recorded_in
 
 _OTHER_CHECKOUT = "so the checkout or its variables are not those that were applied"
-_ALLOW_VERSION = "use that binary, or set refresh.allow_version_mismatch"
+_ALLOW_VERSION = "use the binary that wrote it, or set refresh.allow_version_mismatch"
 
 
 class Binary(NamedTuple):
@@ -39,24 +40,25 @@ def judge_format(state: State) -> str | None:
     )
 
 
-def judge_binary(state: State, binary: Binary, rules: Refresh) -> str | None:
+def judge_binary(state: State, binary: Binary, rules: Refresh) -> RefreshRefusedError | None:
+    """As an error, which has the fix apart for `doctor`."""
     if binary.release < (0, 15, 4):
-        return (
-            f"{binary.product} {binary.version} cannot make a refresh-only plan, which needs 0.15.4 or later; "
-            "upgrade this root, or remove `refresh` and run `terraform refresh` yourself"
+        return RefreshRefusedError(
+            f"{binary.product} {binary.version} cannot make a refresh-only plan, which needs 0.15.4 or later",
+            fix="upgrade this root, or remove `refresh` and run `terraform refresh` yourself",
         )
     if rules.allow_version_mismatch:
         return None
     if state.from_opentofu and binary.product != "OpenTofu":
-        return f"OpenTofu wrote the state, and the binary is {binary.product}; {_ALLOW_VERSION}"
+        return RefreshRefusedError(f"OpenTofu wrote the state, and the binary is {binary.product}", fix=_ALLOW_VERSION)
     if not state.terraform_version:
-        return (
-            "the version that wrote the state is not known, as `state pull` hides it; "
-            "set refresh.binary to the one that applies, and then refresh.allow_version_mismatch"
+        return RefreshRefusedError(
+            "the version that wrote the state is not known, as `state pull` hides it",
+            fix="set refresh.binary to the one that applies, and then refresh.allow_version_mismatch",
         )
     if state.terraform_version.split(".")[:2] != binary.version.split(".")[:2]:
-        wrote = state.terraform_version[:20]
-        return f"version {wrote} wrote the state, and the binary is {binary.product} {binary.version}; {_ALLOW_VERSION}"
+        wrote = f"version {state.terraform_version[:20]} wrote the state"
+        return RefreshRefusedError(f"{wrote}, and the binary is {binary.product} {binary.version}", fix=_ALLOW_VERSION)
     return None
 
 

@@ -44,15 +44,15 @@ def hcp_obstacle(target: RefreshTarget, backend: Tfe | None) -> RefreshRefusedEr
             raise
     if watched.runs_remotely():
         return RemoteExecutionError(
-            "the workspace has remote or agent execution, so there is no local plan to judge; "
-            f'start a "Refresh state" run in it, or run `{target.workdir.command("apply", "-refresh-only")}`. '
-            "To have it refreshed for you, give the target `pipeline: {type: hcp}` in place of `refresh`"
+            "the workspace has remote or agent execution, so there is no local plan to judge",
+            fix=f'start a "Refresh state" run in it, or run `{target.workdir.command("apply", "-refresh-only")}`. '
+            "To have it refreshed for you, give the target `pipeline: {type: hcp}` in place of `refresh`",
         )
     if backend and backend.text("organization") and backend.text("workspaces", "name") + backend.workspace != "default":
         reached = backend.location(folder)
         if not EXPRESSION.search(reached) and reached.lower() != watched.location.lower():
             return RefreshRefusedError(
-                f"the working directory leads to {reached}, not to {watched.location}; "
-                "point refresh.workdir at the configuration of that workspace"
+                f"the working directory leads to {reached}, not to {watched.location}",
+                fix="point refresh.workdir at the configuration of that workspace",
             )
     return None

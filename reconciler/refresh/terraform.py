@@ -50,8 +50,8 @@ class ChecksumError(TerraformError):
         here = f"{platform.system().lower()}_{_ARCHITECTURES.get(platform.machine(), platform.machine())}"
         command = Workdir(rules.command_name).command("providers", "lock", f"-platform={here}")
         return cls(
-            f"{LOCK_FILE} has no checksum that matches a provider for {here}; "
-            f"run `{command}` in the working directory, and commit that file"
+            f"{LOCK_FILE} has no checksum that matches a provider for {here}",
+            fix=f"run `{command}` in the working directory, and commit that file",
         )
 
 

@@ -117,7 +117,8 @@ class Workflow:
 
     def rehearse(self, plan: Plan, findings: Sequence[Finding]) -> RefreshResult:
         effects = effects_of(self.state, plan, findings)
-        return RefreshResult("skipped", f"dry run: {f'would refresh {effects}' if effects.changed else _NO_CHANGE}")
+        would = f"would refresh {effects}" if effects.changed else _NO_CHANGE
+        return RefreshResult("skipped", f"dry run: {would}", dry_run=True)
 
     def apply(self, plan: Plan, findings: Sequence[Finding]) -> Attempt:
         self._ask_veto()  # again, as a plan can take minutes
@@ -150,7 +151,8 @@ class Workflow:
             for errored in terraform.errored_states():
                 log.error("an errored.tfstate needs a person", file=str(errored))
                 raise RefreshRefusedError(_errored(errored))
-            _refuse_if(guard.judge_binary(self.state, terraform.binary, self.rules))
+            if refusal := guard.judge_binary(self.state, terraform.binary, self.rules):
+                raise refusal
             if not terraform.knows_backend and (stray := stray_state(self.rules)):
                 raise RefreshRefusedError(
                     f"{stray} lies beside another backend, and `init` could empty it; move it away"

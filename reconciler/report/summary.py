@@ -134,7 +134,7 @@ def shown(report: TargetReport, verbose: bool, room: int) -> tuple[list[Group], 
 def remarks(report: TargetReport) -> Iterator[tuple[str, str]]:
     """What `run` did about the findings, and what could not be read, as a label and its reason."""
     refresh = report.refresh
-    if refresh and (report.status != "clean" or refresh.outcome != "skipped" or refresh.reason.startswith("dry run")):
+    if refresh and (report.status != "clean" or refresh.outcome != "skipped" or refresh.dry_run):
         yield f"Refresh {refresh.outcome}", refresh.reason
     yield from (("Pipeline", sentence) for sentence in report.pipeline)
     if report.waiting:

@@ -93,8 +93,7 @@ class Discovery:
 
     def fail(self, entry: Entry, error: ReconcilerError) -> None:
         """The first failure under a label stands for the rest."""
-        message = f"{without_secrets(entry.location)}: {error}"
-        self.failures.setdefault(entry.label, type(error)(message, subject=error.subject))
+        self.failures.setdefault(entry.label, error.prefixed(without_secrets(entry.location)))
 
     def reports(self) -> list[TargetReport]:
         return [TargetReport(label, error=str(error)) for label, error in self.failures.items()]

@@ -22,8 +22,9 @@ def check_writes(unit: Path, stderr: str) -> None:
     if not os.access(unit, os.W_OK) and any(path.is_relative_to(unit.absolute()) for path in paths):
         cache = ", and set TG_DOWNLOAD_DIR" if any(".terragrunt-cache" in path.parts for path in paths) else ""
         raise ReadOnlyUnitError(
-            "Terragrunt writes in the unit's folder, which is read-only; use a writable checkout, or give the unit's "
-            f"`terraform` block a `source` and `copy_terraform_lock_file = false`{cache}"
+            "Terragrunt writes in the unit's folder, which is read-only",
+            fix="use a writable checkout, or give the unit's `terraform` block a `source` and "
+            f"`copy_terraform_lock_file = false`{cache}",
         )
 
 

@@ -42,7 +42,7 @@ OBJECTS: dict[type, str] = {
     Location: "file line",
     PlannedChange: "address action",
     Repair: "command changes? planned_at? targets?",
-    RefreshResult: "outcome reason trouble? urgent? remote?",
+    RefreshResult: "outcome reason trouble? urgent? remote? dry_run?",
     RefreshEntry: "target at outcome reason changed? backup?",
     PlanVerdict: "stale successor?",
     PlanVerdicts: "lineage_serial? verdicts? risks? checkout? at?",

@@ -6,13 +6,16 @@ from typing import Self
 class ReconcilerError(Exception):
     """`subject` names the broken thing when several targets can share it, such as a role or a bucket."""
 
-    def __init__(self, message: str, *, subject: str | None = None) -> None:
-        super().__init__(" ".join(message.split()))
-        self.subject = subject
+    def __init__(self, problem: str, *, fix: str = "", subject: str | None = None) -> None:
+        self.problem, self.fix, self.subject = " ".join(problem.split()), " ".join(fix.split()), subject
+        self.cause = self.problem  # less the place that it is prefixed with
+        super().__init__(f"{self.problem}; {self.fix}" if self.fix else self.problem)
 
     def prefixed(self, prefix: str) -> Self:
         """The type is kept, since `doctor` picks its advice by it."""
-        return type(self)(f"{prefix}: {self}", subject=self.subject)
+        error = type(self)(f"{prefix}: {self.problem}", fix=self.fix, subject=self.subject)
+        error.cause = self.cause
+        return error
 
 
 class ConfigError(ReconcilerError):
@@ -64,11 +67,16 @@ class CustomerKeyError(StateError):
 
 
 class CodeError(ReconcilerError):
-    """A file or a module of a configuration could not be read. `missing`: it is a module that `init` would install."""
+    """A file or a module of a configuration could not be read.
 
-    def __init__(self, cause: str, file: str, line: int | None = None, *, missing: bool = False) -> None:
+    `missing`: it is a module that has not been fetched. `to_install` names its call, if `init` would install it.
+    """
+
+    def __init__(
+        self, cause: str, file: str, line: int | None = None, *, missing: bool = False, to_install: str = ""
+    ) -> None:
         super().__init__(f"{file}{f':{line}' if line else ''}: {cause}")
-        self.cause, self.file, self.line, self.missing = cause, file, line, missing
+        self.cause, self.file, self.line, self.missing, self.to_install = cause, file, line, missing, to_install
 
 
 class AwsError(ReconcilerError):

@@ -1,5 +1,6 @@
 """URLs that are safe to print, and that a request can go to."""
 
+import ipaddress
 import re
 from urllib.parse import unquote, urlsplit
 
@@ -36,3 +37,10 @@ def check_http_url(url: str) -> None:
         valid = False
     if not valid or "\\" in parts.netloc:
         raise ValueError("expected an http:// or https:// URL")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

@@ -51,7 +51,7 @@ def test_formats_that_cannot_be_refreshed(document, reason):
     ],
 )
 def test_another_binary_unless_allowed(document, binary, reason):
-    assert reason in guard.judge_binary(state_of(document), binary, rules())
+    assert reason in str(guard.judge_binary(state_of(document), binary, rules()))
     assert guard.judge_binary(state_of(document), binary, rules(allow_version_mismatch=True)) is None
 
 

@@ -183,7 +183,7 @@ LEFT_OUT = [
     ("Incident", [], "runbooks pipelines"),
     ("Incident", None, "hold"),
     ("Hold", None, "unhandled"),
-    ("RefreshResult", False, "remote"),
+    ("RefreshResult", False, "remote dry_run"),
     ("TargetRecord", None, "pipeline"),
     ("PipelineScope", {}, "steps"),
     ("PipelineScope", None, "obstacle"),

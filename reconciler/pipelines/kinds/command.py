@@ -47,7 +47,7 @@ class CommandPipeline(Pipeline):
     def examine(self, site: Site) -> str:
         program = self.command[0]
         if not is_runnable(program, site.context.base):
-            raise ReconcilerError(f"{program} is not a program that this user can run; correct pipeline.command")
+            raise ReconcilerError(f"{program} is not a program that this user can run", fix="correct pipeline.command")
         return f"{program} is there, and was not run"
 
 

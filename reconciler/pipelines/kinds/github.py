@@ -14,11 +14,10 @@ from reconciler.model.settings import Secret, Text
 from reconciler.pipelines.http import RefusalError, Reply, Server, as_link, as_word
 from reconciler.pipelines.kind import NoAnswerError, Pipeline, Progress, Request, Site
 from reconciler.util.errors import ReconcilerError
-from reconciler.util.urls import check_http_url
+from reconciler.util.urls import check_http_url, is_loopback
 
 _APPEARS_WITHIN_SECONDS = 30  # GitHub makes the run some time after it has answered the dispatch
 _CLOUD = re.compile(r"(?:api\.|www\.)?(github\.com|[\w-]+\.ghe\.com)")
-_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _UNFILLED = re.compile(r"\{(workspace|dir|stem|path|\d)\}")
 _WAITS = {
     "requested": "it is queued",
@@ -44,7 +43,7 @@ def _site_url(url: str) -> str:
     check_http_url(url)
     parts = urlsplit(url)
     host = parts.hostname or ""
-    if parts.scheme != "https" and not _LOOPBACK.fullmatch(host):
+    if parts.scheme != "https" and not is_loopback(host):
         raise ValueError("must start with https://, as the token is sent there")
     if "@" in parts.netloc or parts.query or parts.fragment or parts.path.rstrip("/") not in ("", "/api/v3"):
         raise ValueError("expected the server alone, such as https://ghe.example.com")
@@ -145,7 +144,9 @@ class GitHubPipeline(Pipeline):
         with server.expecting_api_shapes():
             ref, state = self._ref(server), server.get(*self._path).data["state"]
         if state != "active":
-            raise ReconcilerError(f"{self.workflow} in {self.repository} is {as_word(state)}; enable the workflow")
+            raise ReconcilerError(
+                f"{self.workflow} in {self.repository} is {as_word(state)}", fix="enable the workflow"
+            )
         return (
             f"{self.workflow} in {self.repository} is active, and would run on {ref}; "
             "only a run can show that it takes the inputs, and that the token may start it"
@@ -169,7 +170,9 @@ class GitHubPipeline(Pipeline):
     def _ref(self, server: Server) -> str:
         """It first refuses a template that was not filled, which a workflow could take for the name of a new root."""
         if unfilled := _UNFILLED.search(" ".join((self.workflow, self.ref or "", *self.inputs.values()))):
-            raise ReconcilerError(f"this target's `state` fills no {unfilled[0]}; write the value out in `pipeline`")
+            raise ReconcilerError(
+                f"this target's `state` fills no {unfilled[0]}", fix="write the value out in `pipeline`"
+            )
         if self.ref is not None:
             return self.ref
         return str(server.get("repos", *self.repository.split("/")).data["default_branch"])

@@ -99,11 +99,11 @@ class HcpPipeline(Pipeline):
         attributes = workspace["attributes"]
         if attributes.get("execution-mode") == "local":
             raise ReconcilerError(
-                f"{source.location} has local execution, so {_NAME} runs nothing there; "
-                "use a pipeline of type command or github"
+                f"{source.location} has local execution, so {_NAME} runs nothing there",
+                fix="use a pipeline of type command or github",
             )
         if attributes.get("permissions", {}).get("can-queue-run") is False:
-            raise ReconcilerError(f"the token may not queue runs; {self._needs(source)}")
+            raise ReconcilerError("the token may not queue runs", fix=self._needs(source))
         return workspace
 
 
@@ -116,8 +116,8 @@ def _source(site: Site, token: str | None) -> TfeSource:
         settings = {**backend.settings, "token": token} if token else backend.settings
         return replace(backend, settings=settings).source(stored.folder, site.context)
     raise ReconcilerError(
-        f"a pipeline of type hcp needs a state in {_NAME}, and {site.source.location} is not one; "
-        "set `state` to tfe://HOST/ORGANIZATION/WORKSPACE, or use another type"
+        f"a pipeline of type hcp needs a state in {_NAME}, and {site.source.location} is not one",
+        fix="set `state` to tfe://HOST/ORGANIZATION/WORKSPACE, or use another type",
     )
 
 

@@ -69,7 +69,8 @@ def environment_for(login: Login, in_use: LoginsInUse, environment: Mapping[str,
         return environment
     if len(origins) > 1 and not login.is_complete:
         raise SharedPasswordError(
-            f"{_PASSWORD} goes to one server only, and could be for any of {some(sorted(origins))}; {HOW_TO_GIVE}",
+            f"{_PASSWORD} goes to one server only, and could be for any of {some(sorted(origins))}",
+            fix=HOW_TO_GIVE,
             subject=_PASSWORD,
         )
     return {name: value for name, value in environment.items() if name not in _VARIABLES}
