@@ -1,13 +1,12 @@
 """What to do about a stale copy, and the few actions that other findings share."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from reconciler.advice.locations import CodeLocations
 from reconciler.advice.safety import renamed_within
-from reconciler.advice.upstream import ready_publisher, targets_of, upstreams
 from reconciler.model.actions import Action, Blocker, Upstream
-from reconciler.model.findings import Remedy
+from reconciler.model.findings import Prevention, Remedy
 from reconciler.model.judgements import Judgement
 from reconciler.model.lookups import id_in
 from reconciler.model.values import Ownership
@@ -25,14 +24,23 @@ class Advice(NamedTuple):
     remedy: Remedy
     action: Action
     step: str  # the action in words
-    prevention: str | None = None  # the change to the configuration that ends the problem
+    prevention: Prevention | str | None = None
+
+    def fields(self) -> dict[str, Any]:
+        """Of a finding."""
+        prevention = Prevention(self.prevention) if isinstance(self.prevention, str) else self.prevention
+        return self._asdict() | {"prevention": prevention}
 
 
-def refresh(workdir: Workdir, prevention: str | None) -> Advice:
+def apply(workdir: Workdir, step: str, prevention: str | None = None, **action: Any) -> Advice:
+    return Advice("apply", Action("apply", workdir, **action), step, prevention)
+
+
+def refresh(workdir: Workdir, prevention: Prevention | str | None) -> Advice:
     return Advice("refresh", Action("refresh", workdir), REFRESH, prevention)
 
 
-def review(workdir: Workdir, step: str, prevention: str | None) -> Advice:
+def review(workdir: Workdir, step: str, prevention: Prevention | str | None) -> Advice:
     return Advice("review", Action("plan", workdir), step, prevention)
 
 
@@ -72,7 +80,9 @@ def reads_owner(copy: Copy, old: Ownership, facts: Facts) -> bool:
     return unrecorded or may_read(copy.dependent, old.owner)
 
 
-def advice_for(copy: Copy, judgement: Judgement, olds: list[str], code: CodeLocations, facts: Facts) -> Advice:
+def advice_for(
+    copy: Copy, judgement: Judgement, olds: list[str], code: CodeLocations, after: tuple[Upstream, ...], facts: Facts
+) -> Advice:
     """`olds` are all the old values that the dependent has from this owner."""
     dependent, workdir = copy.dependent, facts.options.workdir
     old = judgement.by_code or judgement.ownership
@@ -80,11 +90,9 @@ def advice_for(copy: Copy, judgement: Judgement, olds: list[str], code: CodeLoca
     managed = isinstance(dependent, Resource) and dependent.managed
     typed_or_ignored = (code.literals or code.ignored) and (managed or isinstance(dependent, Output))
     also = followers_of(dependent.address, facts)
-    verb = (
-        Action("apply", workdir, address=renamed_within(dependent.address, olds), also=also)
-        if managed
-        else Action("refresh", workdir)
-    )
+    verb = Action("refresh", workdir)
+    if managed:
+        verb = Action("apply", workdir, address=renamed_within(dependent.address, olds), also=also)
     remedy: Remedy = "apply" if managed or old.target else "refresh"
     first = _for_owner(old, workdir)
     if judgement.by_code and judgement.is_suspicion and not typed_or_ignored:
@@ -97,7 +105,7 @@ def advice_for(copy: Copy, judgement: Judgement, olds: list[str], code: CodeLoca
     elif typed_or_ignored:
         advice = _by_editing(verb, code, dependent.address)
     elif old.target:
-        advice = _across_states(copy, judgement, verb, facts)
+        advice = _across_states(copy, judgement, verb, after, facts)
     elif old.seen_by == "guess" and judgement.is_suspicion and copy.value:
         advice = Advice(remedy, verb, "See whether Terraform would change it, and accept the change if so")
     elif managed and old.seen_by == "state" and not judgement.by_code and not reads_owner(copy, old, facts):
@@ -111,24 +119,13 @@ def advice_for(copy: Copy, judgement: Judgement, olds: list[str], code: CodeLoca
 
 def catch_up(resource: Resource, source: str, publisher: str, block: str | None, facts: Facts) -> Advice:
     """For what is behind its source, and holds no old value. `block` is to be targeted in its place."""
-    also = followers_of(resource.address, facts)
-    action = Action("apply", facts.options.workdir, address=block, also=also, ready=publisher)
     step = f"Apply{where(facts)}" if publisher else "Apply to add what is missing"
-    return Advice("apply", action, step, after_each_change(source))
+    also, prevention = followers_of(resource.address, facts), after_each_change(source)
+    return apply(facts.options.workdir, step, prevention, address=block, also=also, ready=publisher)
 
 
 def after_each_change(source: str) -> str:
     return f"To end it, apply whatever reads {source} each time it changes."
-
-
-def still_publishing(copy: Copy, judgement: Judgement, facts: Facts) -> tuple[str, ...]:
-    """The states on the value's route that have to be refreshed or applied before an apply here can mend anything."""
-    return targets_of(_upstreams(copy, judgement, facts))
-
-
-def _upstreams(copy: Copy, judgement: Judgement, facts: Facts) -> tuple[Upstream, ...]:
-    old = judgement.ownership
-    return upstreams(copy, judgement.route, old.target, old.owner, facts) if old and old.target else ()
 
 
 def _for_owner(old: Ownership, workdir: Workdir) -> Advice | None:
@@ -146,7 +143,7 @@ def _by_editing(verb: Action, code: CodeLocations, address: str) -> Advice:
     return Advice("apply", replace(verb, edit=code.literals, conditional=True), step)
 
 
-def _across_states(copy: Copy, judgement: Judgement, verb: Action, facts: Facts) -> Advice:
+def _across_states(copy: Copy, judgement: Judgement, verb: Action, after: tuple[Upstream, ...], facts: Facts) -> Advice:
     if isinstance(copy.dependent, Resource) and not copy.dependent.managed:
         return Advice("apply", Action(), "A data source needs no repair, as every plan reads it again")
     # A data source may ask for the very id that has gone.
@@ -158,6 +155,6 @@ def _across_states(copy: Copy, judgement: Judgement, verb: Action, facts: Facts)
         step = f"{verb.verb.capitalize()} in {facts.target}, once {data.address} would read the new value"
     else:
         step = f"Correct the old value in the configuration of {facts.target}, and {verb.verb}"
-    after = _upstreams(copy, judgement, facts)
-    verb = replace(verb, after=after, ready=ready_publisher(copy, after, facts))
-    return Advice("apply", replace(verb, conditional=bool(after) or not rereads), step)
+    behind = None if after else facts.outdated(copy)
+    ready = behind.route[-1] if behind and behind.successor else ""
+    return Advice("apply", replace(verb, after=after, ready=ready, conditional=bool(after) or not rereads), step)

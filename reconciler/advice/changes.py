@@ -1,13 +1,13 @@
 """What happened to an owner's value, in the user's terms: "the NAT gateway's IP", not "an old address"."""
 
-from reconciler.advice.upstream import published_as
+from dataclasses import replace
+
 from reconciler.advice.wording import happened
 from reconciler.model.findings import Change, Finding
 from reconciler.model.identifiers import kind_of
-from reconciler.model.judgements import Judgement
 from reconciler.model.values import Ownership, is_ip
 from reconciler.resources import WATCHED
-from reconciler.state.copies import Copy, values_in
+from reconciler.state.copies import values_in
 from reconciler.values.facts import Facts
 
 # The other types read well enough as they are.
@@ -40,30 +40,24 @@ def quoted_value(finding: Finding) -> str | None:
     return next((old for old, _ in finding.old_to_new if old in recorded), None)
 
 
-def change_of_copy(copy: Copy, judgement: Judgement, facts: Facts) -> Change:
-    old = judgement.ownership
-    assert old
-    if old.owned.resource_id or not old.target:
-        return change_of(old, facts)
-    # Only a hand-off shows it, and that may have turned to another resource while this one stayed as it was.
-    origin, published = (judgement.route or [old.target])[0], published_as(copy, facts) or "an output"
-    return Change(f"the {kind_in_words(copy.value)} in {published} of {origin}")
+def with_change(finding: Finding, owner: str, facts: Facts) -> Finding:
+    """For what is no copy in a state: the owner's own attribute, a live record or a live rule."""
+    old = next((o for o in facts.comparison.old_values.get(quoted_value(finding) or "", ()) if o.owner == owner), None)
+    return replace(finding, summary=replace(finding.summary, change=change_of(old, facts))) if old else finding
 
 
 def change_of(old: Ownership, facts: Facts) -> Change:
-    type_, kind = old.owned.type, kind_in_words(old.value)
-    because = happened(old) if old.cause != "unknown" else ""
+    type_, kind, it = old.owned.type, kind_in_words(old.value), "it"
     if kind == "IP" and type_ in WATCHED:
         is_private = old.owned.attribute in WATCHED[type_].private_ips
         if not is_private and _is_on_a_nat_gateway(old, facts):
-            if type_ == "aws_eip" and because.startswith("it "):
-                because = f"its Elastic IP {because.removeprefix('it ')}"
-            type_ = "aws_nat_gateway"
+            type_, it = "aws_nat_gateway", "its Elastic IP" if type_ == "aws_eip" else it
         elif type_ == "aws_eip" and not is_private:
             kind = "address"
         else:
             kind = "private IP" if is_private else "public IP"
-    return Change(f"the {_noun(type_)}'s {kind}", old.owner, because, whereabouts(old, facts))
+    because = happened(old, it) if old.cause != "unknown" else ""
+    return Change(f"the {_noun(type_)}'s {kind}", old.owner, because, _whereabouts(old, facts))
 
 
 def _noun(type_: str) -> str:
@@ -78,7 +72,7 @@ def _is_on_a_nat_gateway(old: Ownership, facts: Facts) -> bool:
     return any(each.owned.type == "aws_nat_gateway" for each in owners)
 
 
-def whereabouts(old: Ownership, facts: Facts) -> str:
+def _whereabouts(old: Ownership, facts: Facts) -> str:
     """Only the index knows a private IP's network, so this is for an owner that comes from there."""
     if not (old.target and is_ip(old.value)):
         return ""

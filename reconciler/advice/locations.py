@@ -1,10 +1,11 @@
 """Where the code writes what a finding is about."""
 
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from reconciler.code import syntax
 from reconciler.code.functions import RENDERED
+from reconciler.code.graph import Graph
 from reconciler.code.sources import Source
 from reconciler.code.syntax import Body, Span
 from reconciler.model.actions import Location
@@ -13,9 +14,6 @@ from reconciler.resources.traffic import LABELS
 from reconciler.state.copies import holds_any
 from reconciler.state.model import Resource
 from reconciler.values.hand_offs.kinds.terragrunt_dependency import READER_TYPE
-
-if TYPE_CHECKING:
-    from reconciler.code.graph import Graph
 
 _MOST_LOCATIONS = 10
 
@@ -47,7 +45,7 @@ class Query(NamedTuple):
     recorded: tuple[str, ...] = ()  # of an attribute that has drifted
 
 
-def locate(query: Query, graph: "Graph | None", resource: Resource | None = None) -> CodeLocations:
+def locate(query: Query, graph: Graph | None, resource: Resource | None = None) -> CodeLocations:
     """`resource` is the dependent, as the state has it."""
     address = Address.parse(query.address)
     if not (graph and (block := graph.block(address))):

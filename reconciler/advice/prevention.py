@@ -3,9 +3,9 @@
 from reconciler.advice.actions import after_each_change
 from reconciler.advice.locations import CodeLocations
 from reconciler.advice.upstream import published_as
-from reconciler.advice.wording import PLACE
+from reconciler.code.reading import reading
 from reconciler.model.addresses import Address, block_of, quote
-from reconciler.model.findings import Cause
+from reconciler.model.findings import PLACE, Cause, Prevention
 from reconciler.model.judgements import Judgement
 from reconciler.model.summaries import is_object, name_of_object
 from reconciler.model.values import Ownership, is_ip_aws_name
@@ -20,7 +20,12 @@ _STABLE_ADDRESS = "To end it, give the instance an aws_eip and read the EIP's pu
 # It has been detached, or is on another interface, which may serve other traffic.
 _KEEP_ATTACHED = "To end it, keep {eip} attached to {owner}, and read the EIP's public_ip where that address will do."
 _CIRCULAR = "It cannot be read from {owner}, which depends on it, so look it up at run time or use a name."
-_NEWER_PROVIDER = " If your AWS provider is older than 5.83, upgrade it, so that it foresees the restarts of an apply."
+_NEWER_PROVIDER = "If your AWS provider is older than 5.83, upgrade it, so that it foresees the restarts of an apply."
+_Words = Prevention | str | None
+
+
+class _Expression(str):
+    """HCL, where words could stand in its place."""
 
 
 def lead(*, future: bool) -> str:
@@ -33,7 +38,7 @@ def ignore_changes(attribute: str) -> str:
 
 def for_cause(
     comparison: Comparison, cause: Cause, owner: str, new: str | None, old: str | None, *, elsewhere: str | None = None
-) -> str | None:
+) -> _Words:
     """`elsewhere` is the id of an owner that is not in the compared state."""
     if cause in _EIP_CAUSES:
         return _read_eip(_eip_here(comparison, new, old) or "aws_eip.NAME", owner)
@@ -55,7 +60,7 @@ def for_cause(
     # Provider 6 gave every EC2 resource a `region`. Nothing in a state tells 5.82 from 5.83.
     watched = next(iter(comparison.resources), None)
     may_be_old = cause == "restarted" and elsewhere is None and watched and "region" not in watched.attributes
-    return _STABLE_ADDRESS + _NEWER_PROVIDER * bool(may_be_old)
+    return Prevention(_STABLE_ADDRESS, _NEWER_PROVIDER * bool(may_be_old))
 
 
 def _for_host_with_eip(comparison: Comparison, owner: str, host_id: str, host: Resource | None) -> str | None:
@@ -72,16 +77,15 @@ def _for_host_with_eip(comparison: Comparison, owner: str, host_id: str, host: R
     return _KEEP_ATTACHED.format(eip=_managed_eip(comparison, links[0].public_ip) or "its Elastic IP", owner=owner)
 
 
-def for_copy(copy: Copy, judgement: Judgement, code: CodeLocations, given: str | None, facts: Facts) -> str | None:
+def for_copy(copy: Copy, judgement: Judgement, code: CodeLocations, given: _Words, facts: Facts) -> _Words:
     """`given` came with the action, and yields only to a typed-in value."""
     old = judgement.by_code or judgement.ownership
     assert old
     if code.literals and (how := _for_literal(copy, old, code, facts)):
         return how
     if old.seen_by == "data source":
-        return (
-            f"To end it, apply each time the result of {old.owner} changes, or read a name or an IP that outlives it."
-        )
+        outlives = "or read a name or an IP that outlives it"
+        return f"To end it, apply each time the result of {old.owner} changes, {outlives}."
     if old.target and isinstance(copy.dependent, Resource) and not copy.dependent.managed and old.cause != "stopped":
         return None
     if old.seen_by == "output" and (published := published_as(copy, facts)):
@@ -96,7 +100,7 @@ def for_copy(copy: Copy, judgement: Judgement, code: CodeLocations, given: str |
     return for_cause(facts.comparison, old.cause, old.owner, old.successor, old.value, elsewhere=elsewhere)
 
 
-def _for_guess(copy: Copy, old: Ownership, facts: Facts) -> str | None:
+def _for_guess(copy: Copy, old: Ownership, facts: Facts) -> _Words:
     if copy.value:
         return facts.once(_for_hosts, old.owner, tuple(facts.host_records.hosts_behind(copy.dependent)))
     if old.owned.attribute != "public_ip":
@@ -118,7 +122,7 @@ def _for_hosts(facts: Facts, owner: str, blocks: tuple[str, ...]) -> str:
     return str(hows[0]) if len(hows) == 1 else "To end it, read the public_ip or public_dns of each instance's EIP."
 
 
-def _for_literal(copy: Copy, old: Ownership, code: CodeLocations, facts: Facts) -> str | None:
+def _for_literal(copy: Copy, old: Ownership, code: CodeLocations, facts: Facts) -> _Words:
     owner, attribute = old.owner, old.owned.attribute
     if old.cause in _EIP_CAUSES and (eip := _eip(old, facts)):
         owner, attribute = eip, "public_ip"
@@ -132,10 +136,10 @@ def _for_literal(copy: Copy, old: Ownership, code: CodeLocations, facts: Facts) 
         return _CIRCULAR.format(owner=owner)
     else:
         how = _how(facts, copy.address, Address.parse(owner), attribute)
-    return f"So that it cannot recur, have {PLACE} read it from its owner: {how}."
+    return Prevention(f"So that it cannot recur, have {PLACE} read it from its owner: {how}.", at=code.to_change)
 
 
-def _for_eip(copy: Copy, old: Ownership, code: CodeLocations, facts: Facts) -> str | None:
+def _for_eip(copy: Copy, old: Ownership, code: CodeLocations, facts: Facts) -> _Words:
     name = _eip(old, facts)
     if old.target:
         named = _in_words(Address.parse(name), "public_ip") if name else "the Elastic IP's public_ip"
@@ -150,20 +154,20 @@ def _for_eip(copy: Copy, old: Ownership, code: CodeLocations, facts: Facts) -> s
     eip = Address.parse(name)
     text = _read_instead(_how(facts, copy.address, eip, "public_ip"), old.owner)
     # Where the value is handed from module to module, it is simplest to change what is handed on.
-    handed_on = code.reads and copy.address.parent != eip.parent == Address.parse(old.owner).parent
-    return f"{text} Or write {eip.local}.public_ip at {PLACE}." if handed_on and eip.keys[-1] is None else text
+    if code.reads and copy.address.parent != eip.parent == Address.parse(old.owner).parent and eip.keys[-1] is None:
+        return Prevention(text, f"Or write {eip.local}.public_ip at {PLACE}.", code.to_change)
+    return text
 
 
 def _how(facts: Facts, reader: Address, owner: Address, attribute: str, *path: str) -> str:
     """The expression, or else what it takes to have one."""
     graph, named = facts.graph, _in_words(owner, ".".join((attribute, *path)))
     if not (graph and graph.block(owner) and graph.block(reader)):
-        return ".".join((str(owner), attribute, *path)) if len(reader.names) == len(owner.names) == 1 else named
-    from reconciler.code.reading import reading
-
+        in_root = len(reader.names) == len(owner.names) == 1
+        return _Expression(".".join((str(owner), attribute, *path))) if in_root else named
     found = reading(graph, reader, owner, attribute, *path)
     if isinstance(found, str):
-        return found
+        return _Expression(found)
     return f"{named}, for which module.{'.module.'.join(found.module.names)} needs an {found.block}"
 
 
@@ -223,11 +227,11 @@ def _in_words(address: Address, attribute: str) -> str:
 
 def _read_eip(name: str, owner: str) -> str:
     eip = Address.parse(name)
-    return _read_instead(_in_words(eip, "public_ip") if eip.parent.names else f"{eip}.public_ip", owner)
+    return _read_instead(_in_words(eip, "public_ip") if eip.parent.names else _Expression(f"{eip}.public_ip"), owner)
 
 
 def _read_instead(eip: str, owner: str) -> str:
-    if " " in eip:  # it is named in words
+    if not isinstance(eip, _Expression):
         return f"To end it, wherever {owner}'s public address is read, read {eip}."
     also = " (or its public_dns)" * eip.endswith(".public_ip") * eip.startswith("aws_eip.")
     return f"To end it, read {eip}{also} wherever {owner}'s public address is read."

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from reconciler.advice.steps import Step
-from reconciler.advice.wording import upstream_step
 from reconciler.model.actions import Location
 from reconciler.model.findings import Finding
 from reconciler.model.workdir import Repository, Workdir
@@ -31,10 +30,9 @@ def with_repositories(steps: Iterable[Step], findings: Sequence[Finding]) -> lis
     """Where the findings span repositories, each of their steps says in which one its command runs."""
     if len(repositories_of(findings)) < 2:
         return list(steps)
-    upstream = {upstream_step(each): each.workdir for finding in findings for each in finding.action.after}
 
     def named(step: Step) -> Step:
-        workdir = step.findings[0].action.workdir if step.findings else upstream.get((step.text, step.command or ""))
+        workdir = step.findings[0].action.workdir if step.findings else step.upstream and step.upstream.workdir
         repository = step.command and workdir and workdir.repository
         return step._replace(text=f"In {repository.name}: {step.text}") if repository else step
 
@@ -57,7 +55,7 @@ def relative(finding: Finding, *, named: bool = False) -> Finding:
         file = _within(path, repository.root)
         return replace(location, file=f"{repository.name}:{file}" if file and named else file or path)
 
-    action, blocker, repair = finding.action, finding.action.blocker, finding.repair
+    action, blocker, repair, prevention = finding.action, finding.action.blocker, finding.repair, finding.prevention
     action = replace(
         action,
         workdir=_from_the_top(action.workdir),
@@ -72,7 +70,7 @@ def relative(finding: Finding, *, named: bool = False) -> Finding:
         action=action,
         repair=repair,
         locations=tuple(map(moved, finding.locations)),
-        prevention_at=finding.prevention_at and moved(finding.prevention_at),
+        prevention=replace(prevention, at=moved(prevention.at)) if prevention and prevention.at else prevention,
     )
 
 

@@ -11,6 +11,7 @@ from reconciler.model.findings import CHILD_LOST, Finding
 from reconciler.resources.provider_facts import is_argument
 from reconciler.resources.replacement import effect_of_repair, is_disposable
 from reconciler.state.model import Resource
+from reconciler.util.multimap import grouped
 from reconciler.util.units import some
 
 _LIFTED_BY_A_PLAN = ("may-replace", "may-also-replace")
@@ -25,9 +26,8 @@ def renamed_within(address: str, old_values: Iterable[str]) -> str | None:
     """
     olds = [_words(old) for old in old_values if old]
     keyed = Address.parse(address).up_to_each_key()
-    return next(
-        (str(at) for at, key in keyed if _DIGEST.fullmatch(key) or any(old in _words(key) for old in olds)), None
-    )
+    made_from_it = (at for at, key in keyed if _DIGEST.fullmatch(key) or any(old in _words(key) for old in olds))
+    return next(map(str, made_from_it), None)
 
 
 def blocked(finding: Finding, blocker: Blocker) -> Finding:
@@ -44,9 +44,7 @@ def with_safe_applies(findings: list[Finding], resources: Mapping[str, Resource]
     if not applied:
         return findings
     harms = _harms(findings, resources)
-    in_block: dict[str, list[Blocker]] = {}
-    for harm in harms.values():
-        in_block.setdefault(harm.block, []).append(harm)
+    in_block = grouped((harm.block, harm) for harm in harms.values())
 
     @cache
     def within(target: str) -> list[Resource]:
@@ -70,11 +68,8 @@ def with_safe_applies(findings: list[Finding], resources: Mapping[str, Resource]
 
 def _harms(findings: list[Finding], resources: Mapping[str, Resource]) -> dict[str, Blocker]:
     """By address, what any apply that reaches the resource would or may do to it."""
-    stale: dict[str, list[Finding]] = {}
-    for finding in findings:
-        is_ignored = finding.action.blocker and finding.action.blocker.reason == "ignored"
-        if (finding.is_dependent or finding.changes_resources) and finding.address in resources and not is_ignored:
-            stale.setdefault(finding.address, []).append(finding)
+    repaired = (f for f in findings if (f.is_dependent or f.changes_resources) and f.address in resources)
+    stale = grouped((f.address, f) for f in repaired if not (f.action.blocker and f.action.blocker.reason == "ignored"))
     own = {address: harm for address, found in stale.items() if (harm := _harm(resources[address], found))}
     risks = (f.address for f in findings if f.kind == "replacement_risk" and f.certainty == "confirmed")
     at_risk = {address: Blocker("replaces", block_of(address), "associate_public_ip_address") for address in risks}

@@ -24,6 +24,7 @@ class Step(NamedTuple):
     findings: tuple[Finding, ...] = ()  # those that it repairs; none for what comes first in another state
     remedy: Remedy = "review"
     targets: tuple[str, ...] = ()  # what the command names with -target
+    upstream: Upstream | None = None
 
 
 def steps_of(findings: Iterable[Finding]) -> list[Step]:
@@ -34,9 +35,8 @@ def steps_of(findings: Iterable[Finding]) -> list[Step]:
         action, text = replace(finding.action, address=None, also=(), after=(), ready=""), step_of(finding)
         # One refresh does for all, however each is worded.
         wording = None if finding.remedy == action.verb == "refresh" else text
-        alike.setdefault((action, wording, finding.dependent_target if action.verb == "apply" else None), []).append(
-            finding
-        )
+        where = finding.dependent_target if action.verb == "apply" else None
+        alike.setdefault((action, wording, where), []).append(finding)
     planned_in = dict.fromkeys(finding.planned_in for finding in acting if finding.planned_in)
     steps = [Step(f"Apply this plan in {target}", None) for target in planned_in]
     return [*steps, *_InOrder(alike).steps()]
@@ -72,7 +72,9 @@ class _InOrder:
                 yield from self._of(key)
         if wanted := {(upstream.workdir, address) for address in upstream.addresses or ("",)} - self._done:
             self._done |= wanted
-            yield Step(*upstream_step(upstream), remedy="review" if upstream.addresses else "refresh")
+            yield Step(
+                *upstream_step(upstream), remedy="review" if upstream.addresses else "refresh", upstream=upstream
+            )
 
 
 def _without_futile_starts(findings: list[Finding]) -> list[Finding]:

@@ -47,12 +47,6 @@ def targets_of(after: Sequence[Upstream]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(each.target for each in after))
 
 
-def ready_publisher(copy: Copy, after: Sequence[Upstream], facts: Facts) -> str:
-    """The state that it was read from, if that is seen to have a new value and nothing has to come first."""
-    behind = None if after else facts.outdated(copy)
-    return behind.route[-1] if behind and behind.successor else ""
-
-
 def published_as(copy: Copy, facts: Facts) -> str | None:
     """The address of the output or the object that has moved on."""
     behind = facts.outdated(copy)

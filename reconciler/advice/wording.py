@@ -5,25 +5,23 @@ from collections.abc import Iterable
 
 from reconciler.model.actions import Action, Upstream
 from reconciler.model.addresses import Address
-from reconciler.model.findings import Cause, Finding
-from reconciler.model.judgements import Judgement
+from reconciler.model.findings import Cause, Change, Finding, Summary
 from reconciler.model.values import Ownership
 from reconciler.model.workdir import Workdir
 from reconciler.resources.replacement import effect_of, is_disposable
 from reconciler.state.copies import Copy
 from reconciler.util.units import some
 
-HAPPENED: dict[Cause, str] = {
+_HAPPENED: dict[Cause, str] = {
     "eip_attached": "an Elastic IP was attached",
     "eip_moved": "an Elastic IP moved",
     "eip_detached": "an Elastic IP was detached",
-    "restarted": "it restarted",
-    "stopped": "it was stopped",
-    "removed": "it was removed",
-    "edited": "it was edited",
+    "restarted": "{it} restarted",
+    "stopped": "{it} was stopped",
+    "removed": "{it} was removed",
+    "edited": "{it} was edited",
     "unknown": "the cause is unknown",
 }
-PLACE = "{place}"  # in a prevention, stands for the finding's `prevention_at`
 _MOST_LINES_NAMED = 3
 _DECIDE = ".{typed} Read the plan before you decide"
 _BLOCKED = {
@@ -44,17 +42,21 @@ _BLOCKED = {
 }
 
 
-def happened(old: Ownership) -> str:
+def cause_of(cause: Cause, it: str = "it") -> str:
+    return _HAPPENED[cause].format(it=it)
+
+
+def happened(old: Ownership, it: str = "it") -> str:
     if old.cause == "unknown":
-        return "it changed"
+        return f"{it} changed"
     if not old.certain and old.status == "past":
-        return "it left the state"
-    return "it was replaced" if old.cause == "removed" and old.successor else HAPPENED[old.cause]
+        return f"{it} left the state"
+    return f"{it} was replaced" if old.cause == "removed" and old.successor else cause_of(old.cause, it)
 
 
-def holds(copy: Copy, judgement: Judgement) -> str:
-    verb = "holds" if judgement.certainty == "confirmed" else "may be stale: it holds"
-    return f"{copy.dependent.address} {verb} {copy.token.text or 'no address'}"
+def holds(copy: Copy, reason: str, *, doubt: bool = False, change: Change | None = None) -> Summary:
+    text = f"{copy.dependent.address} {'may be stale: it ' * doubt}holds "
+    return Summary(text, copy.token.text or "no address", reason, change=change)
 
 
 def now(copy: Copy, old: Ownership) -> str:
@@ -116,11 +118,6 @@ def upstream_step(upstream: Upstream) -> tuple[str, str]:
     return step, upstream.workdir.command("apply", "-refresh-only")
 
 
-def prevention_of(finding: Finding) -> str:
-    text = finding.prevention or ""
-    return text.replace(PLACE, str(finding.prevention_at), 1) if finding.prevention_at else text
-
-
 def advice_of(finding: Finding, *, named: bool = False) -> str:
     """All of it, for a reader who sees this finding alone. With `named`, each command says its repository."""
 
@@ -136,7 +133,7 @@ def advice_of(finding: Finding, *, named: bool = False) -> str:
         text = f"{'Then' if finding.planned_in else 'First'} {names}{where}: {commands}. {text}"
     if finding.planned_in:
         text = f"First apply this plan in {finding.planned_in}. {text}"
-    return f"{text} {prevention_of(finding)}" if finding.prevention else text
+    return " ".join((text, *(finding.prevention.sentences if finding.prevention else ())))
 
 
 def _upstream_words(upstream: Upstream, before: Upstream | None) -> str:
@@ -153,9 +150,8 @@ def proof_of(findings: Iterable[Finding]) -> str:
         return ""
     if None in times:
         effects = sorted(set(map(_effect, applied)), reverse=True)
-        return (
-            f" ({', or '.join(effects)}; the plan has not been run)" if all(effects) else " (the plan has not been run)"
-        )
+        known = f"{', or '.join(effects)}; " if all(effects) else ""
+        return f" ({known}the plan has not been run)"
     return f" (planned at {min(filter(None, times)):%Y-%m-%d %H:%M} UTC)"
 
 

@@ -1,16 +1,14 @@
 """The body of an alert: what changed, said once, and then a line for each finding, the worst first."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from reconciler.advice.changes import kind_in_words, quoted_value
 from reconciler.alerts.headline import importance
-from reconciler.model.findings import RANK, Cause, Finding
+from reconciler.model.findings import RANK, Cause, Finding, Summary
 from reconciler.model.values import is_ip
 
 _MOST_CHANGES = 4
-_SENTENCE = re.compile(r'(?:"(?:\\.|[^"\\])*"|.)+?(?:\.(?: |$)|$)', re.DOTALL)  # a key in quotes ends none
-_LONGEST_SUMMARY = 2000
 _Key = tuple[str, str, str | None]
 
 
@@ -21,7 +19,7 @@ def worst_first(findings: Sequence[Finding]) -> list[Finding]:
 def what_changed(findings: Sequence[Finding], root: str) -> str:
     """For a page's summary. It is blank if the owner only lost the value, as the cause then says it all."""
     changed = (f for f in worst_first(findings) if _key(f) and f.certainty == "confirmed")
-    lead = next((f for f in changed if f.actual or (f.change and not f.change.because)), None)
+    lead = next((f for f in changed if f.actual or (f.summary.change and not f.summary.change.because)), None)
     return f"{_subject(lead, root)} changed" if lead else ""
 
 
@@ -39,7 +37,7 @@ class Explanation:
         """One line for each value."""
         lines, said = [], set[tuple[str, str]]()
         for (_, resource, old), findings in self._changes.items():
-            changes = [finding.change for finding in findings if finding.change]
+            changes = [finding.summary.change for finding in findings if finding.summary.change]
             subject, because = _subject(findings[0], self._root), changes[0].because
             new = next(filter(None, (dict(finding.old_to_new).get(old or "") for finding in findings)), None)
             if old and not new:
@@ -60,44 +58,35 @@ class Explanation:
         causes: set[Cause] = {finding.cause for findings in self._changes.values() for finding in findings}
         lines, said = [], set[str]()
         for finding in self._findings:
-            first, *more = [s.strip() for s in _SENTENCE.findall(finding.summary[:_LONGEST_SUMMARY])] or [""]
-            why = first.removeprefix(finding.brief) if _has_brief(finding) else first
-            is_drift = finding.kind == "attribute_drift" and not finding.change
-            is_said = why in said or _key(finding) in self._changes or (is_drift and finding.cause in causes)
-            text = (
-                _brief(finding, is_given=_key(finding) in self._changes) if _has_brief(finding) and is_said else first
-            )
-            text = " ".join([text, *(sentence for sentence in more if sentence not in said)])
-            said.update((why, *more))
+            summary, is_given = finding.summary, _key(finding) in self._changes
+            is_drift = finding.kind == "attribute_drift" and not summary.change
+            is_said = summary.reason in said or is_given or (is_drift and finding.cause in causes)
+            if summary.reason and is_said:
+                summary = _brief(finding, is_given=is_given)
+            text = replace(summary, remarks=tuple(remark for remark in summary.remarks if remark not in said))
+            said.update((finding.summary.reason or summary.text, *summary.remarks))
             where = "".join(f"{location}: " for location in finding.locations[:1])
             lines.append(f"- {finding.severity}: {where}{text}{' (suspected)' * (finding.certainty == 'suspected')}")
         return lines
 
 
-def _has_brief(finding: Finding) -> bool:
-    """A rule that words a finding anew leaves its `brief` and its `change` behind."""
-    return bool(finding.brief) and finding.summary.startswith(finding.brief)
-
-
 def _key(finding: Finding) -> _Key | None:
-    change = finding.change
-    return (change.subject, change.resource, quoted_value(finding)) if change and _has_brief(finding) else None
+    change = finding.summary.change
+    return (change.subject, change.resource, quoted_value(finding)) if change else None
 
 
 def _subject(finding: Finding, root: str) -> str:
-    assert finding.change
-    subject, resource = finding.change.subject, finding.change.resource
+    assert finding.summary.change
+    subject, resource = finding.summary.change.subject, finding.summary.change.resource
     return subject if resource in ("", root) else f"{subject} ({resource})"
 
 
-def _brief(finding: Finding, *, is_given: bool) -> str:
-    """`is_given`: the message has its old value already, so a long one is not repeated."""
-    brief, old = finding.brief, quoted_value(finding)
-    remarks = [f"DNS name {finding.dns_name}"] if finding.dns_name and not finding.live_dns else []
-    if is_given and finding.is_dependent and old and not is_ip(old) and brief.endswith(old):
-        brief = f"{brief.removesuffix(old)}the old {kind_in_words(old)}"
-    elif (
-        finding.is_dependent and old and finding.actual and finding.actual not in finding.new_values
-    ):  # in another spelling
-        remarks.append(f"now {finding.actual}")
-    return f"{brief} ({'; '.join(remarks)})." if remarks else f"{brief}."
+def _brief(finding: Finding, *, is_given: bool) -> Summary:
+    """Its summary less the reason. `is_given`: the message has its old value already, so a long one is not repeated."""
+    value, old = finding.summary.value, quoted_value(finding) if finding.is_dependent else None
+    asides = [f"DNS name {finding.dns_name}"] if finding.dns_name and not finding.live_dns else []
+    if is_given and value == old and not is_ip(value):
+        value = f"the old {kind_in_words(value)}"
+    elif old and finding.actual and finding.actual not in finding.new_values:  # in another spelling
+        asides.append(f"now {finding.actual}")
+    return replace(finding.summary, value=value, reason=f" ({'; '.join(asides)})." if asides else ".")

@@ -3,21 +3,18 @@
 from collections.abc import Sequence
 
 from reconciler.advice.steps import Step
-from reconciler.advice.wording import upstream_step
 from reconciler.alerts.held import on_its_way
 from reconciler.model.incidents import Incident
 from reconciler.util.units import some
 
 
 def left_to_people(incident: Incident, steps: Sequence[Step]) -> list[Step]:
-    upstreams = (each for finding in incident.findings for each in finding.action.after)
-    upstream = {upstream_step(each): each.target for each in upstreams}
     is_held = incident.hold is not None and incident.hold.unhandled is None
     piped = on_its_way(incident.pipelines) if is_held else set()
 
     def left(step: Step) -> Step:
         found = {(finding.dependent_target or incident.target, finding.id) for finding in step.findings}
-        where = {name for name, _ in found} or {upstream.get((step.text, step.command or ""), "")}
+        where = {name for name, _ in found} or {step.upstream.target if step.upstream else ""}
         names = some(sorted(where))
         if found and found <= piped:
             return Step(f"Leave {names} to its pipeline", None)
@@ -29,5 +26,5 @@ def left_to_people(incident: Incident, steps: Sequence[Step]) -> list[Step]:
 
     # A state upstream that its pipeline sees to has a step of its own.
     handed_over = {note.target for note in incident.pipelines if is_held}
-    kept = (s for s in steps if s.findings or upstream.get((s.text, s.command or "")) not in handed_over)
+    kept = (s for s in steps if not (s.upstream and s.upstream.target in handed_over))
     return list(dict.fromkeys(map(left, kept)))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from reconciler.checks.drift import as_text
 from reconciler.checks.severity import severity
 from reconciler.model.addresses import Address
-from reconciler.model.findings import Finding, ResourcesDigest
+from reconciler.model.findings import Finding, ResourcesDigest, Summary
 from reconciler.resources import WATCHED
 from reconciler.util.globs import matches_any
 from reconciler.values.applies import digest_of, short_digest, was_applied
@@ -149,11 +149,11 @@ def _is_edit(finding: Finding) -> bool:
 
 def _put_back(edit: Finding) -> Finding:
     summary = f"{edit.address} has its earlier {edit.attribute} again, and the state still records the edit."
-    return replace(edit, summary=summary)
+    return replace(edit, summary=Summary(summary))
 
 
 def _in_words(edit: Finding, *, undone: bool) -> Finding:
     values = f" from {edit.recorded or 'empty'} to {edit.actual or 'empty'}" if edit.recorded != edit.actual else ""
     planned_change = "the next apply would undo it" if undone else "no plan has shown that the next apply would keep it"
     summary = f"{edit.address} had its {edit.attribute} changed{values} outside Terraform."
-    return replace(edit, summary=f"{summary} A refresh has recorded the edit, but {planned_change}.")
+    return replace(edit, summary=Summary(summary).adding(f"A refresh has recorded the edit, but {planned_change}."))

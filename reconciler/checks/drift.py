@@ -5,10 +5,11 @@ from typing import Any
 
 from reconciler.advice import actions
 from reconciler.advice.actions import Advice
+from reconciler.advice.changes import with_change
 from reconciler.advice.prevention import ignore_changes
-from reconciler.advice.wording import HAPPENED
-from reconciler.checks.findings import finding
-from reconciler.model.findings import Cause, Finding, Harm
+from reconciler.advice.wording import cause_of
+from reconciler.checks.rule import Rule
+from reconciler.model.findings import Cause, Finding, Summary
 from reconciler.model.values import canonical
 from reconciler.resources import WATCHED
 from reconciler.resources.base import without_blocks
@@ -45,26 +46,16 @@ def present(facts: Facts) -> Iterator[ResourceComparison]:
 
 
 def drift(
-    rule: str,
-    compared: ResourceComparison,
-    attribute: str,
-    cause: Cause,
-    harm: Harm,
-    advice: Advice,
-    facts: Facts,
-    **more: Any,
+    rule: Rule, compared: ResourceComparison, attribute: str, cause: Cause, advice: Advice, facts: Facts, **more: Any
 ) -> Finding:
-    resource = compared.resource
+    address, resource = compared.resource.address, compared.resource
     recorded, actual = as_text(resource.attributes.get(attribute)), as_text(compared.now(attribute))
     now = actual or ("empty" if compared.eips.view else "something else")
-    why = "" if attribute == "instance_state" else f": {HAPPENED[cause]}"
-    more["brief"] = f"{resource.address} records {attribute} as {recorded or 'empty'}, but it is {now}"
-    summary = f"{more['brief']}{why}."
-    more |= {"recorded": recorded, "actual": actual, "source": more.get("source") or resource.address, "cause": cause}
+    reason = "." if attribute == "instance_state" else f": {cause_of(cause)}."
+    summary = Summary(f"{address} records {attribute} as {recorded or 'empty'}, but it is {now}", reason=reason)
+    more |= {"recorded": recorded, "actual": actual, "source": more.get("source") or address, "cause": cause}
     more |= {"unsettled": compared.unsettled, "resource_id": resource.id}
-    return finding(
-        rule, "attribute_drift", resource.address, attribute, summary, advice, facts.options, harm=harm, **more
-    )
+    return with_change(rule.finding(address, attribute, summary, advice, facts.options, **more), address, facts)
 
 
 def start(compared: ResourceComparison) -> Advice:

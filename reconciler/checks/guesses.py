@@ -1,8 +1,8 @@
 """What the rules share that suspect a value although nothing shows who owned it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from reconciler.checks.rule import CopyRule
+from reconciler.checks.rule import Wording
 from reconciler.model.findings import Harm
 from reconciler.model.judgements import Judgement, stale
 from reconciler.model.values import guess
@@ -12,13 +12,8 @@ from reconciler.util.globs import matches_any
 from reconciler.values.facts import Dependent, Facts
 
 
-def rule(name: str, suspects: Callable[[Facts], dict[Copy, Judgement]], reason: str) -> CopyRule:
-    """`suspects` judges all of a state's copies at once."""
-
-    def summary(copy: Copy, *_: object) -> str:
-        return f"{copy.dependent.address} holds {copy.token.text}, which may be stale: {reason}."
-
-    return CopyRule(name, lambda copy, facts: facts.once(suspects).get(copy), summary, lambda f: f.once(suspects))
+def because(reason: str) -> Wording:
+    return lambda copy, *_: f"{copy.dependent.address} holds {copy.token.text}, which may be stale: {reason}."
 
 
 def has_owner(value: str, facts: Facts) -> bool:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import TypeVar
 
-from reconciler.checks.rule import CopyRule, ReviewRule, Rule
+from reconciler.checks.rule import CopyRule, FindingRule, ReviewRule, Rule
 from reconciler.checks.rules import rules
 from reconciler.model.judgements import Judgement
 from reconciler.model.values import guess
@@ -55,24 +54,20 @@ OTHERS = (
     "unfinished-apply",  # an owner has gone, and the code or a plan still wants it
     "stopped-then-destroyed",  # an instance that was stopped has gone
 )
-R = TypeVar("R", bound=Rule)
-
-
-def in_order(kind: type[R]) -> list[R]:
-    """A rule that no table names comes first, as it knows something more particular."""
-    names = (*EVIDENCE, *REVIEW, *OTHERS)
-    found = (rule for rule in rules().values() if isinstance(rule, kind))
-    return sorted(found, key=lambda rule: names.index(rule.name) if rule.name in names else -1)
 
 
 @cache
-def _tables() -> tuple[list[CopyRule], list[ReviewRule]]:
-    return in_order(CopyRule), in_order(ReviewRule)
+def tables() -> tuple[list[CopyRule], list[ReviewRule], list[FindingRule]]:
+    """A rule that no table names comes first, as it knows something more particular."""
+    names = (*EVIDENCE, *REVIEW, *OTHERS)
+    every = sorted(rules().values(), key=lambda rule: names.index(rule.name) if rule.name in names else -1)
+    evidence, reviews = [r for r in every if isinstance(r, CopyRule)], [r for r in every if isinstance(r, ReviewRule)]
+    return evidence, reviews, [rule for rule in every if isinstance(rule, FindingRule)]
 
 
 def judge(copy: Copy, facts: Facts) -> tuple[int, Judgement]:
     """With the position of the first rule that fitted."""
-    evidence, reviews = _tables()
+    evidence, reviews, _ = tables()
     fitting = ((at, rule, found) for at, rule in enumerate(evidence) if (found := rule.judge(copy, facts)))
     position, judgement = next(((at, _signed(found, rule, copy)) for at, rule, found in fitting), (len(evidence), None))
     for rule in reviews:
@@ -84,7 +79,7 @@ def judge(copy: Copy, facts: Facts) -> tuple[int, Judgement]:
 
 def judge_all(facts: Facts) -> Iterator[tuple[Copy, Judgement]]:
     """The copies that have a finding. Where a dependent holds a value twice, the earliest rule speaks for both."""
-    rules: list[CopyRule | ReviewRule] = [*_tables()[0], *_tables()[1]]
+    rules: list[CopyRule | ReviewRule] = [*tables()[0], *tables()[1]]
     judged = {copy: judge(copy, facts.in_time()) for rule in rules for copy in rule.copies(facts)}
     first: dict[object, int] = {}
     for copy, (position, judgement) in judged.items():

@@ -1,14 +1,11 @@
 """All the checks, on one target: judge each copy, then ask the other rules."""
 
 from dataclasses import replace
-from functools import cache
 
 from reconciler.advice.locations import Query, locate
 from reconciler.advice.safety import with_safe_applies
 from reconciler.checks import judge
-from reconciler.checks.changes import copies_with_changes, with_change
 from reconciler.checks.findings import merged, of_copies
-from reconciler.checks.rule import FindingRule
 from reconciler.checks.severity import capped
 from reconciler.model.findings import Finding, in_order
 from reconciler.values.facts import Facts
@@ -16,20 +13,14 @@ from reconciler.values.facts import Facts
 
 def check(facts: Facts) -> list[Finding]:
     """With those that are ignored."""
-    judged = list(judge.judge_all(facts))
-    found = {finding.id: finding for finding in copies_with_changes(of_copies(judged, facts), judged, facts)}
-    for rule in _finding_rules():
+    found = {finding.id: finding for finding in of_copies(judge.judge_all(facts), facts)}
+    for rule in judge.tables()[2]:
         if rule.refile and found:
             found = {finding.id: finding for finding in merged(rule.refile(facts, list(found.values())))}
         new = merged(rule.find(facts.in_time(), list(found.values())))
-        found |= {finding.id: with_change(_located(finding, facts), facts) for finding in new}
+        found |= {finding.id: _located(finding, facts) for finding in new}
     findings = with_safe_applies(in_order(found.values()), facts.resources) if found else []
     return in_order(capped(_with_repository(finding, facts), facts.options.max_severity) for finding in findings)
-
-
-@cache
-def _finding_rules() -> list[FindingRule]:
-    return judge.in_order(FindingRule)
 
 
 def _located(finding: Finding, facts: Facts) -> Finding:
@@ -52,6 +43,5 @@ def _with_repository(finding: Finding, facts: Facts) -> Finding:
     """One that stands from an earlier check keeps its own, as that check may have run in another folder."""
     if finding.repository or not (finding.locations and facts.options.repository and facts.graph):
         return finding
-    return replace(
-        finding, repository=facts.options.repository, base=str(facts.graph.configuration.working_directory or "")
-    )
+    base = str(facts.graph.configuration.working_directory or "")
+    return replace(finding, repository=facts.options.repository, base=base)

@@ -6,8 +6,11 @@ from dataclasses import replace
 
 from reconciler.model.addresses import Address
 from reconciler.model.findings import RANK, Certainty, Finding, Harm, Kind, Severity
+from reconciler.model.judgements import Judgement
 from reconciler.model.values import is_ip, is_unknown
+from reconciler.resources.allow_lists import is_allow_listed
 from reconciler.resources.traffic import LABELS
+from reconciler.state.copies import Copy
 from reconciler.util.globs import matches_any
 from reconciler.values.options import CheckOptions
 
@@ -43,6 +46,14 @@ def severity(
     return "warning" if certainty == "suspected" or harm == "limited" else worst
 
 
+def severity_of(copy: Copy, judgement: Judgement, options: CheckOptions) -> Severity:
+    if judgement.last_seen:
+        return judgement.last_seen.severity
+    what = judgement.certainty, judgement.harm, (copy.value, judgement.old.successor)
+    address, listed = copy.dependent.address, is_allow_listed(copy)
+    return severity("stale_dependent", address, copy.attribute, options, *what, allow_listed=listed)
+
+
 def at_most(level: Severity, cap: Severity) -> Severity:
     return min(level, cap, key=RANK.__getitem__)
 
@@ -59,11 +70,9 @@ def capped(finding: Finding, cap: Severity) -> Finding:
     """
     full = finding.uncapped or finding.severity
     level = at_most(full, cap)
-    return (
-        finding
-        if level == finding.severity
-        else replace(finding, severity=level, uncapped=full if level != full else None)
-    )
+    if level == finding.severity:
+        return finding
+    return replace(finding, severity=level, uncapped=full if level != full else None)
 
 
 def uncapped(finding: Finding) -> Finding:

@@ -8,7 +8,7 @@ import typer
 
 from reconciler.cli.common import ConfigOption, configured
 from reconciler.cli.output import complain
-from reconciler.model.findings import Finding
+from reconciler.model.findings import Finding, Summary
 from reconciler.model.incidents import Incident, Notice, incident_key
 from reconciler.util.clock import utc_now
 from reconciler.util.errors import ConfigError, ReconcilerError, StoreError
@@ -70,7 +70,7 @@ def _try(worker: "SinkWorker") -> str | None:
         source=root,
         severity=severity,
         remedy="review",
-        summary="This is a test from `reconciler notify-test`.",
+        summary=Summary("This is a test from `reconciler notify-test`."),
         step="Do nothing: it resolves by itself",
     )
     key = incident_key("notify-test", root)

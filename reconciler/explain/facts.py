@@ -115,7 +115,7 @@ def _of_read(read: Read, copy: Copy, facts: Facts) -> str:
     name = name_of_object(read.identity)
     if any(copy.value in values for leaf, values in theirs.leaves.items() if output_of(leaf) == name):
         return f"{what}, which holds the value now."
-    if not index.hand_offs.proves(read.identity, facts.target):
+    if not facts.proves(read):
         return f"{what}, which proves nothing, as its state may be older than this copy."
     return f"{what}, which does not hold the value now."
 

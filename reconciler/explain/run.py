@@ -82,12 +82,12 @@ def _copy(copy: Copy, by_id: dict[str, Finding], state: CheckedState, quoting: Q
         rule=rule.name,
         verdict=judgement.verdict,
         certainty=judgement.certainty if judgement.verdict == "stale" else None,
-        summary=quoting.text(rule.summary(copy, judgement, facts), copy),
+        summary=quoting.text(str(rule.summary(copy, judgement, facts)), copy),
         finding=_finding(finding, state, quoting, copy) if finding else None,
     )
 
 
 def _finding(found: Finding, state: CheckedState, quoting: Quoting, copy: Copy | None = None) -> ExplainedFinding:
     quiet = state.ignored.get(found.id) or ("by default, info alerts nobody" if found.severity == "info" else None)
-    summary = quoting.text(found.summary, copy)
+    summary = quoting.text(str(found.summary), copy)
     return ExplainedFinding(found.id, found.address, found.attribute, found.rule, found.severity, summary, quiet)

@@ -4,22 +4,18 @@ The index is made to show the plan's state as the apply will leave it. The check
 `check`, and those of their findings that the plan causes are put in the future tense.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from reconciler.advice.actions import after_each_change
 from reconciler.checks.findings import merged
-from reconciler.code.order import Order
-from reconciler.forecast.findings import graph_of
 from reconciler.forecast.indexed_plan import IndexedPlan
-from reconciler.forecast.instances import Instances
-from reconciler.forecast.ip_changes import IpChangeFinder
 from reconciler.forecast.left_behind import REPLACED, replaced_principals
 from reconciler.forecast.planned_outputs import PlannedOutputs
 from reconciler.forecast.planned_values import Loss, PlannedValues
-from reconciler.model.findings import PRINCIPAL_REPLACED, Finding, in_order
+from reconciler.model.findings import PRINCIPAL_REPLACED, Finding, Prevention, Summary, in_order
 from reconciler.model.summaries import Generations, StateSummary, name_of_object, output_of
 from reconciler.model.values import Ownership, is_unknown
-from reconciler.plan.model import Plan
 from reconciler.resources.eip import is_eip_lookup
 from reconciler.state.copies import values_in
 from reconciler.state.model import State
@@ -30,34 +26,22 @@ from reconciler.values.summary import is_private
 class PlannedApply:
     """`own` is the plan's target, and `findings` are those in its own state."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        indexed: IndexedPlan,
-        findings: Iterable[Finding],
-        own: str,
-        index: Index,
-        states: Collection[State],
-    ) -> None:
+    def __init__(self, plan: IndexedPlan, findings: list[Finding], own: str, index: Index, states: list[State]) -> None:
         self._own, self._index, self._states = own, index, states
         self._destroyed_in: dict[str, set[str]] = {}  # by target: its addresses for what the plan destroys
-        self._principals = replaced_principals(plan)
-        graph = graph_of(indexed)
-        ip_changes = IpChangeFinder(indexed, Instances(indexed, graph), Order(indexed.configuration)).find()
-        self._values = PlannedValues(plan, ip_changes.values(), _elastic_ips(index, states))
-        self._outputs = PlannedOutputs(indexed, graph, self._values, findings)
-        marked = {name: change for name, change in plan.outputs.items() if change.is_sensitive()}
+        self._principals = replaced_principals(plan.parsed)
+        self._values = PlannedValues(plan, _elastic_ips(index, states))
+        self._outputs = PlannedOutputs(plan, self._values, findings)
+        marked = {name: change for name, change in plan.parsed.outputs.items() if change.is_sensitive()}
         self._sensitive_outputs = marked.keys()
         self._sensitive = {token.value for each in marked.values() for token in values_in([each.before, each.after])}
 
     def update_index(self) -> None:
         index, outputs, states = self._index, self._outputs, self._states
         vpcs = {r.id: r.text("vpc_id") for state in states for r in state.resources if r.type.endswith("_subnet")}
-        own = index.summaries[self._own]
+        own, losses = index.summaries[self._own], self._values.losses.values()
         networks = {owner.value: owner.network for owner in own.owners}
-        old_values = tuple(
-            _placed(loss, vpcs, networks)._replace(target=self._own) for loss in self._values.losses.values()
-        )
+        old_values = tuple(_placed(each, vpcs, networks)._replace(target=self._own) for each in losses)
         marked, kept = index.unstored(self._own), set(map(name_of_object, own.published)) - outputs.objects.keys()
         for summary in list(index.summaries.values()):
             index.put(self._without_what_goes(summary), index.unstored(summary.target))
@@ -104,9 +88,8 @@ class PlannedApply:
                 return False
             return is_own or owner in gone or loss.old.owned.type == "aws_eip"
 
-        managed, identifiers = (
-            {v: o for v, o in each.items() if not goes(v, o)} for each in (links.managed, links.identifiers)
-        )
+        managed = {value: owner for value, owner in links.managed.items() if not goes(value, owner)}
+        identifiers = {value: owner for value, owner in links.identifiers.items() if not goes(value, owner)}
         owners = tuple(owner for owner in summary.owners if not goes(owner.value, owner.owner))
         return replace(summary, owners=owners, links=replace(links, managed=managed, identifiers=identifiers))
 
@@ -117,21 +100,18 @@ class PlannedApply:
             return
         ours, source = finding.source_target == self._own, finding.source or ""
         if ours and finding.rule == PRINCIPAL_REPLACED:
-            yield replace(
-                self._after_the_plan(finding, REPLACED),
-                summary=f"{finding.source} in {self._own} {REPLACED}, and {finding.address} "
-                f"in {finding.dependent_target} will name the deleted principal.",
-            )
+            yield self._after_the_plan(finding, REPLACED, "will name the deleted principal")
         elif ours and not finding.old_to_new and source in self._outputs.changing:
             yield self._behind(finding, sure=self._outputs.changing[source])
         for old, new in finding.old_to_new:
             one = replace(finding, old_to_new=((old, None if is_unknown(new) else new),))
             if ours and (loss := self._values.losses.get(old)):
-                yield self._worded(_with_prevention(one, loss.old), loss.old.owned.resource, loss.planned_change)
+                if one.prevention and not loss.old.successor:  # there is still time to do it in the right order
+                    one = replace(one, prevention=_first_repoint(f"uses {loss.old.owner}"))
+                yield self._worded(one, loss.old.owner, loss.planned_change)
             elif old in self._outputs.dropped and self._index.hand_offs.route(finding.dependent_target, self._own):
                 output = self._outputs.dropped[old]
-                prevention = f"To end it, apply whatever reads {output} each time it changes."
-                one = replace(one, cause="unknown", resource_id=None, prevention=prevention)
+                one = replace(one, cause="unknown", resource_id=None, prevention=Prevention(after_each_change(output)))
                 yield self._worded(one, output, self._planned_change(output, sure=finding.certainty == "confirmed"))
 
     def _planned_change(self, address: str | None, *, sure: bool) -> str:
@@ -144,33 +124,21 @@ class PlannedApply:
         # A finding spells only one of its values as the dependent does.
         spelled = any(token.value == old for token in values_in(finding.recorded))
         recorded, actual = (finding.recorded, new and finding.actual) if spelled else (old, new)
-        will = "will" if finding.certainty == "confirmed" else "may"
-        return replace(
-            self._after_the_plan(finding, planned_change),
-            source=source,
-            recorded=recorded,
-            actual=actual,
-            summary=f"{source} in {self._own} {planned_change}, and {finding.address} in {finding.dependent_target} "
-            f"{will} keep {recorded}.",
-        )
+        outcome = f"{'will' if finding.certainty == 'confirmed' else 'may'} keep {recorded}"
+        finding = replace(finding, source=source, recorded=recorded, actual=actual)
+        return self._after_the_plan(finding, planned_change, outcome)
 
     def _behind(self, finding: Finding, *, sure: bool) -> Finding:
-        planned_change = self._planned_change(finding.source, sure=sure)
         if finding.source in self._outputs.removed:  # the reader's next plan may fail
-            prevention = f"To avoid it, remove or repoint whatever reads {finding.source} before you apply this plan."
-            finding = replace(finding, severity="warning", prevention=prevention)
-        return replace(
-            self._after_the_plan(finding, planned_change),
-            certainty=finding.certainty if sure else "suspected",
-            summary=f"{finding.source} in {self._own} {planned_change}, and {finding.address} "
-            f"in {finding.dependent_target} has a copy of it.",
-        )
+            finding = replace(finding, severity="warning", prevention=_first_repoint(f"reads {finding.source}"))
+        finding = finding if sure else replace(finding, certainty="suspected")
+        return self._after_the_plan(finding, self._planned_change(finding.source, sure=sure), "has a copy of it")
 
-    def _after_the_plan(self, finding: Finding, planned_change: str) -> Finding:
-        order = tuple(dict.fromkeys((self._own, *finding.apply_after)))
-        return replace(
-            finding, source_target=self._own, apply_after=order, planned_change=planned_change, from_code=False
-        )
+    def _after_the_plan(self, found: Finding, happens: str, outcome: str) -> Finding:
+        own, dependent = self._own, f"{found.address} in {found.dependent_target}"
+        found = replace(found, summary=Summary(f"{found.source} in {own} {happens}, and {dependent} {outcome}."))
+        order = tuple(dict.fromkeys((own, *found.apply_after)))
+        return replace(found, source_target=own, apply_after=order, planned_change=happens, from_code=False)
 
 
 def _elastic_ips(index: Index, states: Iterable[State]) -> set[str]:
@@ -189,9 +157,5 @@ def _placed(loss: Loss, vpcs: dict[str, str], networks: dict[str, str | None]) -
     return loss.old._replace(network=vpcs.get(loss.subnet) or networks.get(loss.old.value) or "")
 
 
-def _with_prevention(finding: Finding, old: Ownership) -> Finding:
-    """There is still time to do it in the right order."""
-    if old.successor or not finding.prevention:
-        return finding
-    prevention = f"To avoid it, remove or repoint whatever uses {old.owned.resource} before you apply this plan."
-    return replace(finding, prevention=prevention)
+def _first_repoint(what: str) -> Prevention:
+    return Prevention(f"To avoid it, remove or repoint whatever {what} before you apply this plan.")

@@ -1,19 +1,21 @@
 """What a forecast says: what will happen, what to do after the apply, and the HCL that avoids it."""
 
-from dataclasses import replace
-
 from reconciler.advice.actions import Advice, review
 from reconciler.advice.safety import renamed_within
+from reconciler.code import syntax
+from reconciler.code.configuration import PROVISIONER
+from reconciler.forecast.evidence import Evidence, PlannedValue
 from reconciler.forecast.indexed_plan import PlanEntry
 from reconciler.forecast.ip_changes import RESTARTS, IpChange
 from reconciler.model.actions import Action, Blocker
 from reconciler.model.addresses import block_of, for_terraform
-from reconciler.model.findings import Remedy
+from reconciler.model.findings import Prevention
 from reconciler.model.workdir import Workdir
 from reconciler.resources.eip import ATTACHMENT
+from reconciler.resources.replacement import effect_of_repair, is_disposable
 
 TYPED_IN = "Correct the address where the configuration spells it out"
-_ONLY_RUN_PROVISIONERS = ("terraform_data", "null_resource")
+_PROVISIONS = ("terraform_data", "null_resource")  # and does nothing else
 
 
 def planned_change(change: IpChange) -> str:
@@ -34,33 +36,36 @@ def planned_change(change: IpChange) -> str:
     return f"{will} swap its Elastic IP for {change.new or 'another'}" if change.lost_eip else f"{will} gain {which}"
 
 
-def for_dependent(change: IpChange, dependent: PlanEntry, remedy: Remedy, workdir: Workdir) -> Advice:
-    prevention = _prevention(change)
+def for_value(value: PlannedValue, evidence: Evidence, workdir: Workdir) -> Advice:
+    dependent, change, prevention = value.dependent, evidence.change, _prevention(evidence.change)
+    if value.attribute == PROVISIONER:
+        step = "After the apply, correct what the provisioner wrote, which no refresh repairs"
+        again = Action("apply", workdir, (f"-replace={for_terraform(dependent.address)}",))
+        # Inside the instance, a reference to its own Elastic IP would be a cycle.
+        own = "Move the instance's own provisioner to a `terraform_data` for that." * (dependent is change.owner)
+        return Advice("review", again if dependent.type in _PROVISIONS else Action(), step, Prevention(prevention, own))
+    if value.is_ignored:
+        step = f"A second apply may leave {value.attribute} as it is, because of ignore_changes. "
+        return review(workdir, f"{step}Correct it by hand, or stop ignoring it and read the plan", prevention)
+    if not dependent.managed and any(read.indirect for read in value.reads):
+        return Advice("apply", Action("refresh", workdir), "Once the resources are right, refresh", prevention)
     if not dependent.managed:
-        step = "After the apply, refresh the state" if remedy == "refresh" else "Once the resources are right, refresh"
-        return Advice(remedy, Action("refresh", workdir), step, prevention)
-    action = Action("apply", workdir, address=renamed_within(dependent.address, [change.old or ""]))
-    if remedy == "review":
-        action = replace(action, blocker=Blocker("second-apply-replaces", block_of(dependent.address)))
-    return Advice(remedy, action, "After the apply, apply again to repair what holds the old address", prevention)
+        return Advice("refresh", Action("refresh", workdir), "After the apply, refresh the state", prevention)
+    blocker, written = _blocker(value, evidence), dependent.block.arguments.get(value.attribute)
+    action = Action("apply", workdir, address=renamed_within(dependent.address, [change.old or ""]), blocker=blocker)
+    step = "After the apply, apply again to repair what holds the old address"
+    if written and syntax.constant(written) is not None and not any(syntax.references(written)):
+        action, step = Action(), TYPED_IN
+    return Advice("review" if blocker else "apply", action, step, prevention)
 
 
-def for_ignored(change: IpChange, attribute: str, workdir: Workdir) -> Advice:
-    step = (
-        f"A second apply may leave {attribute} as it is, because of ignore_changes. "
-        "Correct it by hand, or stop ignoring it and read the plan"
-    )
-    return review(workdir, step, _prevention(change))
-
-
-def for_provisioner(change: IpChange, dependent: PlanEntry, workdir: Workdir) -> Advice:
-    step = "After the apply, correct what the provisioner wrote, which no refresh repairs"
-    again = Action("apply", workdir, (f"-replace={for_terraform(dependent.address)}",))
-    # Inside the instance, a reference to its own Elastic IP would be a cycle.
-    own = " Move the instance's own provisioner to a `terraform_data` for that." * (dependent is change.owner)
-    return Advice(
-        "review", again if dependent.type in _ONLY_RUN_PROVISIONERS else Action(), step, _prevention(change) + own
-    )
+def _blocker(value: PlannedValue, evidence: Evidence) -> Blocker | None:
+    dependent, olds = value.dependent, [evidence.token.value] if evidence.token else []
+    effect, path = effect_of_repair(dependent.type, dependent.after, [value.attribute], olds)
+    if effect == "updates" or is_disposable(dependent.type):
+        return None
+    block = block_of(dependent.address)
+    return Blocker("may-replace", block, path) if effect == "unknown" else Blocker("second-apply-replaces", block)
 
 
 def _prevention(change: IpChange) -> str:

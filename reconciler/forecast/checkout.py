@@ -1,7 +1,8 @@
 """A checkout need not be what was planned. Its blocks are used only where the plan's configuration agrees."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from itertools import takewhile
 
 from reconciler.code import syntax
 from reconciler.code.configuration import Block, Configuration, Module
@@ -76,12 +77,7 @@ def _covers(written: Expression | None, planned: Expression | None) -> bool:
 
 def _static(reference: Reference) -> tuple[str, ...]:
     """As much of it as a plan lists."""
-    steps = [reference.name]
-    for step in reference.steps:
-        if not isinstance(step, str | int):
-            break
-        steps.append(str(step))
-    return tuple(steps)
+    return reference.name, *map(str, takewhile(lambda step: isinstance(step, str | int), reference.steps))
 
 
 def _blocks_read(expression: Expression | None, module: Collection[str]) -> set[str]:
@@ -92,12 +88,6 @@ def _blocks_read(expression: Expression | None, module: Collection[str]) -> set[
 
 
 def _has_dynamic_block(expression: Expression) -> bool:
-    return any(isinstance(each, syntax.For) and each.dynamic for each in _nested(expression))
-
-
-def _nested(expression: Expression) -> Iterator[Expression]:
-    yield expression
-    if isinstance(expression, syntax.Tuple):
-        yield from (each for item in expression.items for each in _nested(item))
-    elif isinstance(expression, syntax.Object):
-        yield from (each for _, value in expression.items for each in _nested(value))
+    for each in (parts := [expression]):
+        parts += syntax.children(each)
+    return any(isinstance(each, syntax.For) and each.dynamic for each in parts)

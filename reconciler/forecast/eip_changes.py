@@ -1,48 +1,38 @@
 """The attributes of an `aws_eip` that say where it is attached. The plan shows them as they were before the apply."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from reconciler.forecast.indexed_plan import PlanEntry
 from reconciler.forecast.instances import Instances
-from reconciler.forecast.ip_changes import IpChange, destination
-from reconciler.forecast.reads import values_read
+from reconciler.forecast.ip_changes import IpChange, IpChangeFinder, destination
 from reconciler.model.findings import Cause
 from reconciler.resources.eip import ARGUMENTS, ATTACHMENT
 from reconciler.state.copies import values_in
 
 
-def eip_changes(associations: Iterable[tuple[PlanEntry, PlanEntry]], instances: Instances) -> list[IpChange]:
-    """`associations` are the resources that attach or detach an Elastic IP in this plan, each with that Elastic IP."""
-    # One that attaches it has the last word.
-    last = {eip: assoc for assoc, eip in sorted(associations, key=lambda pair: bool(destination(pair[0])))}
+def eip_changes(finder: IpChangeFinder) -> list[IpChange]:
+    # Of those that attach or detach an Elastic IP in this plan, one that attaches it has the last word.
+    last = {eip: assoc for assoc, eip in sorted(finder.associations(), key=lambda pair: bool(destination(pair[0])))}
     return [
         change
         for eip, assoc in last.items()
         if eip.type == "aws_eip" and eip.managed and eip.remains and not (eip is assoc and eip.is_new)
-        for change in _changes(eip, assoc, instances)
+        for change in _changes(eip, assoc, finder.instances)
     ]
 
 
 def _changes(eip: PlanEntry, assoc: PlanEntry, instances: Instances) -> Iterator[IpChange]:
     after = _after(eip, assoc, instances)
     attached = not eip.is_new and bool(eip.was("instance") or eip.was("network_interface"))
-    cause: Cause = (
-        "eip_detached" if after.get("network_interface") == "" else "eip_moved" if attached else "eip_attached"
-    )
+    attaches: Cause = "eip_moved" if attached else "eip_attached"
+    cause = "eip_detached" if after.get("network_interface") == "" else attaches
     for name, new in after.items():
         old = "" if eip.is_new else eip.was(name)
-        if new == old or (eip is assoc and eip.changes(name)):
-            continue
-        yield IpChange(
-            owner=eip,
-            attribute=name,
-            cause=cause,
-            old=_distinctive(old) if old else "",
-            new=_distinctive(new),
+        if new != old and not (eip is assoc and eip.changes(name)):
             # An interface need not belong to an instance.
-            sure=not (name == "instance" and new is None and destination(assoc) != ARGUMENTS[assoc.type].instance),
-            association=assoc,
-        )
+            sure = not (name == "instance" and new is None and destination(assoc) != ARGUMENTS[assoc.type].instance)
+            was, now = old and _distinctive(old), _distinctive(new)
+            yield IpChange(owner=eip, attribute=name, cause=cause, old=was, new=now, sure=sure, association=assoc)
 
 
 def _after(eip: PlanEntry, assoc: PlanEntry, instances: Instances) -> dict[str, str | None]:
@@ -69,7 +59,7 @@ def _after(eip: PlanEntry, assoc: PlanEntry, instances: Instances) -> dict[str, 
 def _instance(assoc: PlanEntry, argument: str, instances: Instances) -> PlanEntry | None:
     if not assoc.is_unknown(argument):
         return instances.by_id.get(assoc.will_be(argument))
-    found = instances.candidates(values_read(instances.graph, assoc, argument))
+    found = instances.read_in(assoc, argument)
     return found[0] if len(found) == 1 else None
 
 

@@ -8,15 +8,18 @@ from typing import Any, Literal, NamedTuple
 from reconciler.code.configuration import PROVISIONER
 from reconciler.code.guesses import names_something_else
 from reconciler.code.sources import Source
-from reconciler.forecast.indexed_plan import PlanEntry
+from reconciler.forecast.indexed_plan import IndexedPlan, PlanEntry
 from reconciler.forecast.ip_changes import IpChange
 from reconciler.forecast.owners import MOST_OWNERS, Owners
+from reconciler.forecast.reads import reads_at
 from reconciler.model.addresses import AddressPatterns, block_of
 from reconciler.model.values import Token, find_ips
+from reconciler.resources import HOSTS
 from reconciler.resources.eip import ATTACHMENT
 from reconciler.resources.instance import PUBLIC
 from reconciler.state.copies import decoded, values_in
 from reconciler.state.values import blocks, has_true, strings
+from reconciler.util.multimap import grouped
 
 # `unlikely` is a suspicion that has a likelier, harmless explanation.
 Confidence = Literal["confirmed", "suspected", "unlikely"]
@@ -101,10 +104,6 @@ class PlannedValue:
         return not self.tokens and any(strings(self.after))
 
     @cached_property
-    def is_indirect(self) -> bool:
-        return any(read.indirect for read in self.reads)
-
-    @cached_property
     def public_ip_owners(self) -> AddressPatterns:
         """The resources whose public address it may read."""
         reads = (read for read in self.reads if read.form != "derived")
@@ -114,19 +113,25 @@ class PlannedValue:
         return any(eip.addr in self.public_ip_owners for eip in eips if eip)
 
 
+def planned_values(plan: IndexedPlan) -> Iterator[PlannedValue]:
+    """The provisioners come first, as theirs is the harder repair; then what is configured; then what is computed."""
+    for entry in (each for each in plan.entries if each.remains and (each.managed or each.type not in HOSTS)):
+        if reads := reads_at(plan.graph, entry.addr, entry.block.provisioners):
+            yield PlannedValue(entry, PROVISIONER, reads)
+        for name in dict.fromkeys([*entry.block.arguments, *entry.after]):
+            if (reads := reads_at(plan.graph, entry.addr, entry.block.arguments.get(name))) or entry.after.get(name):
+                yield PlannedValue(entry, name, reads)
+
+
 def evidence_for(value: PlannedValue, owners: Owners) -> Iterator[Evidence]:
-    shown: dict[IpChange, list[Token]] = {}
-    for token in value.tokens:
-        if change := owners.by_ip.get(token.value):
-            shown.setdefault(change, []).append(token)
+    shown = grouped((owners.by_ip[token.value], token) for token in value.tokens if token.value in owners.by_ip)
     for change, tokens in shown.items():
         if confidence := _of_shown(value, change, len(tokens), owners):
             yield Evidence(change, confidence, tokens[0])
     for read in value.reads:
         for entry, change, sure in owners.behind(read):
-            if change not in shown and (
-                confidence := _of_read(value, read, change, known=not entry.is_unknown("public_ip"))
-            ):
+            known = not entry.is_unknown("public_ip")
+            if change not in shown and (confidence := _of_read(value, read, change, known=known)):
                 yield Evidence(change, "suspected" if confidence == "confirmed" and not sure else confidence)
     if value.is_open and value.is_hidden and not value.is_named_otherwise:
         yield from _of_hidden(value, owners)
@@ -138,7 +143,7 @@ def _of_shown(value: PlannedValue, change: IpChange, times: int, owners: Owners)
     if not change.elastic:
         return "confirmed"
     from_eip = value.reads_eip(change.lost_eip, change.association)
-    if any(addr in value.public_ip_owners for addr in owners.addrs(change)):
+    if any(addr in value.public_ip_owners for addr in owners.addrs.get(change, ())):
         return "unlikely" if from_eip and times == 1 else "confirmed"
     if not value.is_hidden or from_eip:
         return None

@@ -7,14 +7,10 @@ from typing import Any
 from reconciler.advice.locations import CodeLocations, Query, locate
 from reconciler.checks.findings import merged
 from reconciler.code.graph import Graph
-from reconciler.code.order import Order
 from reconciler.forecast import advice
 from reconciler.forecast.dependents import stale_dependents
-from reconciler.forecast.eip_changes import eip_changes
-from reconciler.forecast.hazards import address_orders, replacement_risks
+from reconciler.forecast.hazards import address_orders, flag_risks
 from reconciler.forecast.indexed_plan import IndexedPlan
-from reconciler.forecast.instances import Instances
-from reconciler.forecast.ip_changes import IpChangeFinder
 from reconciler.forecast.left_behind import left_behind
 from reconciler.forecast.owners import Owners
 from reconciler.model.actions import Action
@@ -26,40 +22,31 @@ from reconciler.values.options import CheckOptions
 
 def findings_of(plan: IndexedPlan, options: CheckOptions) -> list[Finding]:
     """Code adds findings, and may settle a suspicion. It never takes away what the plan alone confirms."""
-    graph = graph_of(plan)
-    found = [*_found(plan, graph, options), *left_behind(plan.parsed, graph, options)]
+    found = [*_found(plan, options), *left_behind(plan.parsed, plan.graph, options)]
     if plan.code is None:
         return in_order(found)
-    alone = plan.without_code()
-    kept = [each for each in _found(alone, graph_of(alone), options) if not _is_settled(each, plan, graph)]
+    kept = [each for each in _found(plan.without_code(), options) if not _is_settled(each, plan)]
     # A value that is typed in is found in the var files, which the plan's variables do not lead to.
     files = Graph(replace(plan.configuration, variables=plan.code.variables, planned=False))
     return in_order(_located(merged([*found, *kept]), files))
 
 
-def graph_of(plan: IndexedPlan) -> Graph:
-    return Graph(plan.configuration, (entry.addr for entry in plan.entries if entry.remains), plan.attributes)
+def _found(plan: IndexedPlan, options: CheckOptions) -> list[Finding]:
+    owners = Owners(plan)
+    stale = stale_dependents(plan, owners, options) if owners.any else []
+    return [*stale, *flag_risks(plan, owners.changes, options), *address_orders(plan)]
 
 
-def _found(plan: IndexedPlan, graph: Graph, options: CheckOptions) -> list[Finding]:
-    order, instances = Order(plan.configuration), Instances(plan, graph)
-    finder = IpChangeFinder(plan, instances, order)
-    changes, of_eips = finder.find(), eip_changes(finder.associations(), instances)
-    owners = Owners(plan, instances, order, changes, of_eips)
-    stale = stale_dependents(plan, graph, owners, options) if changes or of_eips else []
-    return [*stale, *replacement_risks(instances, changes, options), *address_orders(plan, graph)]
-
-
-def _is_settled(finding: Finding, plan: IndexedPlan, graph: Graph) -> bool:
+def _is_settled(finding: Finding, plan: IndexedPlan) -> bool:
     """Whether the code has the last word on what the plan alone found."""
     if finding.certainty == "confirmed" or plan.notes or finding.kind == "address_order":
         return False
     if not finding.is_dependent:
         return True
     address, argument = Address.parse(finding.address), finding.attribute or "value"
-    if not (block := graph.block(address)):
+    if not (block := plan.graph.block(address)):
         return False
-    kinds = {source.kind for source in graph.trace(address, block.expression(argument))}
+    kinds = {source.kind for source in plan.graph.trace(address, block.expression(argument))}
     # Literals alone cannot make a value that the plan does not know, so a local must differ.
     is_open = any(entry.is_unknown(argument) for entry in plan.at[address])
     return "unknown" not in kinds and not (is_open and kinds == {"literal"})

@@ -2,30 +2,28 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from reconciler.checks.rules.private_ip_order import SET, out_of_order
 from reconciler.checks.rules.public_ip_flag import FLAG, risk
 from reconciler.code.graph import Graph
 from reconciler.forecast import advice
-from reconciler.forecast.dependents import values_of
-from reconciler.forecast.evidence import PlannedValue
+from reconciler.forecast.evidence import PlannedValue, planned_values
 from reconciler.forecast.indexed_plan import IndexedPlan, PlanEntry
-from reconciler.forecast.instances import Instances
 from reconciler.forecast.ip_changes import IpChange
 from reconciler.forecast.owners import MOST_OWNERS
 from reconciler.forecast.reads import constant
 from reconciler.model.actions import Action
 from reconciler.model.addresses import AddressIndex
 from reconciler.model.findings import Cause, Finding
+from reconciler.resources import HOSTS
 from reconciler.state.values import members
 from reconciler.values.options import CheckOptions
 
 
-def replacement_risks(
-    instances: Instances, changes: dict[PlanEntry, IpChange], options: CheckOptions
-) -> Iterator[Finding]:
-    graph = instances.graph
-    for instance in instances.managed:
+def flag_risks(plan: IndexedPlan, changes: dict[PlanEntry, IpChange], options: CheckOptions) -> Iterator[Finding]:
+    graph = plan.graph
+    for instance in (each for each in plan.of_type(*HOSTS) if each.managed):
         change = changes.get(instance)
         if instance.replace_paths == ((FLAG,),):
             yield _replaced_now(instance, change.cause if change and change.gains else "unknown", options)
@@ -53,28 +51,21 @@ def _replaced_now(instance: PlanEntry, cause: Cause, options: CheckOptions) -> F
 
 def _replaced_next_plan(instance: PlanEntry, change: IpChange, options: CheckOptions, *, sure: bool) -> Finding:
     unless = "" if instance.has_code else ", unless ignore_changes covers it"
-    summary = (
-        f"An Elastic IP will make {FLAG} read true, so the next plan will replace {instance.address}, "
-        f"which sets it to false{unless}."
-    )
+    summary = f"An Elastic IP will make {FLAG} read true, so the next plan will replace {instance.address}, "
+    summary += f"which sets it to false{unless}."
     action, step = Action("plan", options.workdir), 'After the apply, look for "forces replacement"'
-    fields = {
-        "recorded": "false",
-        "actual": "true",
-        "cause": change.cause,
-        "planned_change": advice.planned_change(change),
-    }
-    fields |= {"certainty": "confirmed" if sure else "suspected", "harm": "limited"}
-    return risk(instance.address, summary, action, step, options, future=True, **fields)
+    fields: dict[str, Any] = {"recorded": "false", "actual": "true", "cause": change.cause, "harm": "limited"}
+    fields["planned_change"] = advice.planned_change(change)
+    return risk(instance.address, summary, action, step, options, future=True, sure=sure, **fields)
 
 
-def address_orders(plan: IndexedPlan, graph: Graph) -> Iterator[Finding]:
+def address_orders(plan: IndexedPlan) -> Iterator[Finding]:
     interfaces = [each for each in plan.of_type("aws_network_interface") if each.managed and _has_several(each)]
     if not interfaces:
         return
     at = AddressIndex((interface.addr, interface) for interface in interfaces)
     dependents: dict[PlanEntry, dict[str, bool]] = {}  # for each, whether it is sure to use the order
-    for value in (value for entry in plan.entries for value in values_of(entry, graph)):
+    for value in planned_values(plan):
         for read in value.reads:
             for interface in at[read.address][:MOST_OWNERS] if read.attribute in (None, SET) else ():
                 if read.attribute is None and not _can_only_be_the_set(value, interface):
@@ -82,10 +73,16 @@ def address_orders(plan: IndexedPlan, graph: Graph) -> Iterator[Finding]:
                 if (value.changes or _is_rewritten(interface)) and (sure := _uses_order(value, interface)) is not None:
                     dependents.setdefault(interface, {})[value.dependent.address] = sure
     for interface in interfaces:
-        if interface in dependents:
-            yield _indexed(interface, dependents[interface])
+        if users := dependents.get(interface):
+            certain = [address for address, is_sure in users.items() if is_sure]
+            use = f"{', '.join(islice(certain or users, 3))} {'will' if certain else 'may'} rely on its order"
+            yield _out_of_order(interface, use, sure=bool(certain))
         elif _is_rewritten(interface) and SET in interface.block.arguments and len(_ips(interface)) > 1:
-            yield _configured(interface, graph)
+            written = members(constant(plan.graph, interface.addr, interface.block.arguments[SET]))
+            # Addresses that are written in another order than the set's were most likely put so on purpose.
+            harm = "full" if written and written[0] != _ips(interface)[0] else "none"
+            use = "the one that is written first may become a secondary"
+            yield _out_of_order(interface, use, sure=False, harm=harm)
 
 
 def _ips(interface: PlanEntry) -> list[str]:
@@ -120,25 +117,7 @@ def _uses_order(value: PlannedValue, interface: PlanEntry) -> bool | None:
     return True if found and is_list and after == ips else None
 
 
-def _indexed(interface: PlanEntry, dependents: dict[str, bool]) -> Finding:
-    sure = [address for address, certain in dependents.items() if certain]
-    names = ", ".join(islice(sure or dependents, 3))
-    use = f"{names} {'will' if sure else 'may'} rely on its order"
-    return _order_finding(interface, use, notable=True, sure=bool(sure))
-
-
-def _configured(interface: PlanEntry, graph: Graph) -> Finding:
-    written = members(constant(graph, interface.addr, interface.block.arguments[SET]))
-    # Addresses that are written in another order than the set's were most likely put so on purpose.
-    reordered = bool(written) and written[0] != _ips(interface)[0]
-    use = "the one that is written first may become a secondary"
-    return _order_finding(interface, use, notable=reordered, sure=False)
-
-
-def _order_finding(interface: PlanEntry, use: str, *, notable: bool, sure: bool) -> Finding:
+def _out_of_order(interface: PlanEntry, use: str, **fields: Any) -> Finding:
     summary = f"The {SET} set of {interface.address} need not start with its primary address, and {use}."
-    fields = {"certainty": "confirmed" if sure else "suspected", "harm": "full" if notable else "none"}
-    change = "will not keep its addresses in order"
-    return out_of_order(
-        interface.address, summary, Action(), CheckOptions(), future=True, planned_change=change, **fields
-    )
+    fields["planned_change"] = "will not keep its addresses in order"
+    return out_of_order(interface.address, summary, Action(), CheckOptions(), future=True, **fields)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reconciler.code.configuration import Block, Configuration
-from reconciler.code.order import Names
+from reconciler.code.graph import Graph
+from reconciler.code.order import Names, Order
 from reconciler.code.plan import MODULE_SHAPE, configuration_of
 from reconciler.code.syntax import Body, Span
 from reconciler.forecast.checkout import combined, unread
@@ -26,20 +27,16 @@ SHAPE = {  # beyond what `plan_from` checks
 }
 
 
-@dataclass(slots=True, eq=False, kw_only=True)
-class PlanEntry:
-    """One instance of a resource or data source, or a root output, whose one attribute is `value`."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PlanEntry(Change):
+    """One object of a resource or data source, or a root output, whose one attribute is `value`."""
 
-    address: str
     addr: Address
-    type: str
-    managed: bool
-    block: Block = UNCONFIGURED
     actions: tuple[str, ...] = ("no-op",)
     before: dict[str, Any] = field(default_factory=dict)
     after: dict[str, Any] = field(default_factory=dict)
     unknown: dict[str, Any] = field(default_factory=dict)
-    replace_paths: tuple[tuple[Any, ...], ...] = ()
+    block: Block = UNCONFIGURED
     dependencies: frozenset[str] = frozenset()  # from the state, so they see through locals
     stopped_by: str | None = None  # the action that the apply invokes to stop this instance
     value_type: Any = None  # of an output that is wholly known
@@ -82,8 +79,11 @@ class IndexedPlan:
         self.code, self._document = code, document
         self.configuration, differing = combined(own, code) if code else (own, [])
         self.parsed = plan_from(document)
-        self.entries = list(self._entries(document))
+        self.objects = list(self._objects())
+        self.entries = [*(each for each in self.objects if not each.deposed), *self._outputs()]
         self.at = AddressIndex((entry.addr, entry) for entry in self.entries if entry.remains)
+        self.graph = Graph(self.configuration, (each.addr for each in self.entries if each.remains), self._attributes)
+        self.order = Order(self.configuration)
         # What the changes are computed from. Terraform follows locals to find these, but does not say for whom.
         self.relevant = {
             (as_in_state(entry["resource"]), entry["attribute"][0])
@@ -107,49 +107,34 @@ class IndexedPlan:
     def of_type(self, *types: str) -> list[PlanEntry]:
         return [entry for entry in self.entries if entry.type in types]
 
-    def attributes(self, address: Address) -> Container[Any] | None:
+    def _attributes(self, address: Address) -> Container[Any] | None:
         found = self.at[address]
         return ChainMap(found[0].after, found[0].unknown) if found else None
 
-    def _entries(self, document: dict[str, Any]) -> Iterator[PlanEntry]:
+    def _objects(self) -> Iterator[PlanEntry]:
         """What the plan leaves out, as `-target` does, stays as the state has it."""
         plan = self.parsed
         state = {resource.address: resource for resource in plan.refreshed.resources if not resource.deposed}
-        changes = {change.address: change for change in plan.changes if not change.deposed}
+        planned = {change.address for change in plan.changes if not change.deposed}
         stops = {invocation.stops: invocation.address for invocation in plan.invocations if invocation.stops}
-        for address in changes | state:
-            known = state.get(address)
-            change = changes.get(address) or _unchanged(address, state[address].attributes)
-            addr = Address.parse(address)
-            yield PlanEntry(
-                address=address,
-                addr=addr,
-                type=known.type if known else change.type,
-                managed=known.managed if known else change.managed,
-                block=self.configuration.block(addr.names) or UNCONFIGURED,
-                actions=change.actions,
-                before=change.before or {},
-                after=change.after or {},
-                unknown=change.unknown or {},
-                replace_paths=change.replace_paths,
-                dependencies=known.dependencies if known else frozenset(),
-                stopped_by=stops.get(_text((change.after or {}).get("id"))),
-            )
-        types = document["planned_values"].get("outputs") or {}
-        kept = {output.name: _unchanged(output.name, output.value) for output in plan.refreshed.outputs}
-        for name, change in (kept | plan.outputs).items():
-            yield PlanEntry(
-                address=f"output.{name}",
-                addr=Address().child(f"output.{name}"),
-                type="output",
-                managed=False,
-                block=self.configuration.block((f"output.{name}",)) or UNCONFIGURED,
-                actions=change.actions,
-                before={"value": change.before},
-                after={"value": change.after},
-                unknown={"value": change.unknown},
-                value_type=types.get(name, {}).get("type"),
-            )
+        left_out = (_unchanged(address, each.attributes) for address, each in state.items() if address not in planned)
+        for change in (*plan.changes, *left_out):
+            more: dict[str, Any] = {name: getattr(change, name) or {} for name in ("before", "after", "unknown")}
+            if known := state.get(change.address):
+                more |= {"type": known.type, "managed": known.managed, "dependencies": known.dependencies}
+            more["stopped_by"] = stops.get(_text(more["after"].get("id")))
+            yield self._entry(change, Address.parse(change.address), **more)
+
+    def _outputs(self) -> Iterator[PlanEntry]:
+        types = self._document["planned_values"].get("outputs") or {}
+        kept = {output.name: _unchanged(output.name, output.value) for output in self.parsed.refreshed.outputs}
+        for name, change in (kept | self.parsed.outputs).items():
+            more: dict[str, Any] = {side: {"value": getattr(change, side)} for side in ("before", "after", "unknown")}
+            more |= {"address": f"output.{name}", "type": "output", "value_type": types.get(name, {}).get("type")}
+            yield self._entry(change, Address().child(f"output.{name}"), managed=False, **more)
+
+    def _entry(self, change: Change, addr: Address, **more: Any) -> PlanEntry:
+        return PlanEntry(**vars(change) | more, addr=addr, block=self.configuration.block(addr.names) or UNCONFIGURED)
 
 
 def block_address(names: Names) -> str:

@@ -3,15 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from reconciler.code.graph import Graph
 from reconciler.code.sources import Source
 from reconciler.code.syntax import nested_blocks
 from reconciler.forecast.indexed_plan import IndexedPlan, PlanEntry
-from reconciler.forecast.reads import constant, reads_at
-from reconciler.model.addresses import Address
+from reconciler.forecast.reads import constant, reads_at, values_read
 from reconciler.resources import HOSTS
 from reconciler.resources.instance import INTERFACE_BLOCKS
 from reconciler.state.values import blocks, members
+from reconciler.util.multimap import grouped
 
 _ID_ATTRIBUTES = ("id", "spot_instance_id", "primary_network_interface_id", "network_interface_id", "instance_id")
 
@@ -19,8 +18,8 @@ _ID_ATTRIBUTES = ("id", "spot_instance_id", "primary_network_interface_id", "net
 class Instances:
     """An instance that is managed elsewhere is stood in for by its data source."""
 
-    def __init__(self, plan: IndexedPlan, graph: Graph) -> None:
-        self._plan, self.graph = plan, graph
+    def __init__(self, plan: IndexedPlan) -> None:
+        self._plan = plan
         everything = plan.of_type(*HOSTS)
         self.managed = [instance for instance in everything if instance.managed]
         self.data_sources = [instance for instance in everything if not instance.managed and instance.remains]
@@ -33,11 +32,11 @@ class Instances:
                 self.by_ip[address] = instance
         for instance in self.managed:
             self._note_primary_interface(instance)
-        self._new: dict[Address, list[PlanEntry]] = {}
-        for instance in self.managed:
-            if instance.is_new and (instance.address, "id") in plan.relevant:
-                self._new.setdefault(instance.addr.parent, []).append(instance)
+        self._new = grouped((i.addr.parent, i) for i in self.managed if i.is_new and (i.address, "id") in plan.relevant)
         self.candidates = cache(self._candidates)
+
+    def read_in(self, entry: PlanEntry, argument: str) -> Sequence[PlanEntry]:
+        return self.candidates(values_read(self._plan.graph, entry, argument))
 
     def _candidates(self, reads: tuple[Source, ...]) -> Sequence[PlanEntry]:
         """The instances that an id which is not known yet may be of. A known id would show, so new ones come first."""
@@ -56,16 +55,14 @@ class Instances:
                     yield instance
 
     def _note_primary_interface(self, instance: PlanEntry) -> None:
+        graph = self._plan.graph
         for name in INTERFACE_BLOCKS:
             for block in blocks(instance.after.get(name)):
                 if not block.get("device_index"):
                     self.by_id |= dict.fromkeys(members(block.get("network_interface_id")), instance)
             for arguments in nested_blocks(instance.block.arguments.get(name)):
                 index, interface = arguments.get("device_index"), arguments.get("network_interface_id")
-                if interface and not (index and constant(self.graph, instance.addr, index) not in (0, "0")):
-                    for read in reads_at(self.graph, instance.addr, interface):
-                        if (
-                            read.address.type == "aws_network_interface"
-                            and len(found := self._plan.at[read.address]) == 1
-                        ):
-                            self.by_interface[found[0]] = instance
+                is_primary = not index or constant(graph, instance.addr, index) in (0, "0")
+                for read in reads_at(graph, instance.addr, interface) if is_primary else ():
+                    if read.address.type == "aws_network_interface" and len(found := self._plan.at[read.address]) == 1:
+                        self.by_interface[found[0]] = instance

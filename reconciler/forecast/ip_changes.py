@@ -1,10 +1,9 @@
 """The instances whose public address the apply changes after Terraform has taken note of it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from reconciler.code.order import Order
 from reconciler.code.sources import Source
 from reconciler.code.syntax import nested_blocks
 from reconciler.forecast.indexed_plan import IndexedPlan, PlanEntry
@@ -52,39 +51,38 @@ def public(entry: PlanEntry, *, after: bool = True) -> str:
 
 
 class IpChangeFinder:
-    def __init__(self, plan: IndexedPlan, instances: Instances, order: Order) -> None:
-        self._plan, self._graph, self._instances, self._order = plan, instances.graph, instances, order
+    def __init__(self, plan: IndexedPlan) -> None:
+        self._plan, self._graph, self._order, self.instances = plan, plan.graph, plan.order, Instances(plan)
         assocs = plan.of_type("aws_eip_association") + plan.of_type("aws_eip")  # the EIP wins in the tables
         self._changing = [assoc for assoc in assocs if _changes_association(assoc)]
         self._eips = {assoc.was(name): assoc for assoc in assocs for name in _EIP_KEYS if assoc.was(name)}
         # With `-refresh=false` an instance can still show the address from before its Elastic IP.
         self._attached = {
-            (
-                assoc.was("instance") or assoc.was("instance_id"),
-                assoc.was("private_ip") or assoc.was("private_ip_address"),
-            )
-            for assoc in assocs
+            (each.was("instance") or each.was("instance_id"), each.was("private_ip") or each.was("private_ip_address"))
+            for each in assocs
         }
 
     def find(self) -> dict[PlanEntry, IpChange]:
         attachments = dict(self._attachments())
         attached_by = {attachment.address: attachment.assoc for attachment in attachments.values()}
-        detached_by = {assoc.was("public_ip"): assoc for assoc in self._changing if assoc.actions != ("create",)}
         # An association that sends it to something other than an instance takes it away too.
-        detached_by = {
-            self._attachment(assoc).address: assoc for assoc in self._changing if assoc.remains
-        } | detached_by
+        detached_by = {self._attachment(assoc).address: assoc for assoc in self._changing if assoc.remains}
+        detached_by |= {assoc.was("public_ip"): assoc for assoc in self._changing if assoc.actions != ("create",)}
         found = {}
-        for instance in (*self._instances.managed, *self._instances.data_sources):
+        for instance in (*self.instances.managed, *self.instances.data_sources):
             now = "" if instance.is_new else instance.was("public_ip")
             attachment = attachments.get(instance)
             if attachment and not (now and attachment.address == now):
-                found[instance] = self._on_attach(instance, attachment, now)
-            elif attachment or (now and self._instances.by_ip[now] is not instance):
+                moved = now in self._eips or self.instances.by_ip.get(attachment.address, instance) is not instance
+                change = self._ip_change(instance, "eip_moved" if moved else "eip_attached", attachment.assoc)
+                found[instance] = replace(
+                    change, new=attachment.address or None, sure=attachment.sure, eip=attachment.eip
+                )
+            elif attachment or (now and self.instances.by_ip[now] is not instance):
                 continue
             elif now and now in detached_by and (public(instance) or self._leaves_after(detached_by[now], instance)):
                 cause: Cause = "eip_moved" if now in attached_by else "eip_detached"
-                found[instance] = self._ip_change(instance, cause, detached_by[now], None)
+                found[instance] = self._ip_change(instance, cause, detached_by[now])
             elif not self._has_eip(instance) and (other := _other_cause(instance)):
                 found[instance] = IpChange(owner=instance, cause=other, old=public(instance, after=False))
         return found
@@ -104,26 +102,11 @@ class IpChangeFinder:
         """An address that is planned as unknown is read when the instance is updated, which may be too early."""
         return assoc.actions == ("update",) and self._order.waits_for(assoc.addr.names, instance.addr.names)
 
-    def _on_attach(self, instance: PlanEntry, attachment: _Attachment, now: str) -> IpChange:
-        moved = now in self._eips or self._instances.by_ip.get(attachment.address, instance) is not instance
-        return self._ip_change(instance, "eip_moved" if moved else "eip_attached", attachment.assoc, attachment)
-
-    def _ip_change(
-        self, instance: PlanEntry, cause: Cause, assoc: PlanEntry, attachment: _Attachment | None
-    ) -> IpChange:
+    def _ip_change(self, instance: PlanEntry, cause: Cause, assoc: PlanEntry) -> IpChange:
         old = None if instance.is_unknown("public_ip") else public(instance)
-        lost_eip = self._eips.get(old or "")
-        return IpChange(
-            owner=instance,
-            cause=cause,
-            old=old,
-            new=(attachment and attachment.address) or None,
-            sure=attachment.sure if attachment else True,
-            association=assoc,
-            eip=attachment.eip if attachment else None,
-            lost_eip=lost_eip,
-            elastic=lost_eip is not None and not (lost_eip.type == "aws_eip" and "delete" in lost_eip.actions),
-        )
+        lost = self._eips.get(old or "")
+        elastic = lost is not None and not (lost.type == "aws_eip" and "delete" in lost.actions)
+        return IpChange(owner=instance, cause=cause, old=old, association=assoc, lost_eip=lost, elastic=elastic)
 
     def _attachments(self) -> Iterator[tuple[PlanEntry, _Attachment]]:
         """The sure ones come last, to win over a guess about the same instance."""
@@ -133,21 +116,19 @@ class IpChangeFinder:
             argument = destination(assoc)
             if argument and assoc.is_unknown(argument):
                 unknown.setdefault(values_read(self._graph, assoc, argument), []).append(assoc)
-            elif argument and (instance := self._instances.by_id.get(assoc.will_be(argument))):
+            elif argument and (instance := self.instances.by_id.get(assoc.will_be(argument))):
                 settled.append((instance, self._attachment(assoc)))
         for reads, assocs in unknown.items():
             settled += self._pair(reads, assocs)
         for instance, attachment in sorted(settled, key=lambda pair: pair[1].sure):
-            answers = (
-                self._on_primary_address(instance, attachment.assoc),
-                self._comes_late(instance, attachment.assoc),
-            )
+            assoc = attachment.assoc
+            answers = self._on_primary_address(instance, assoc), self._comes_late(instance, assoc)
             if False not in answers:
                 yield instance, attachment._replace(sure=attachment.sure and None not in answers)
 
     def _pair(self, reads: tuple[Source, ...], assocs: list[PlanEntry]) -> Iterator[tuple[PlanEntry, _Attachment]]:
         """Given enough associations, each candidate gets one. Otherwise a condition that the plan omits decides."""
-        instances = self._instances.candidates(reads)
+        instances = self.instances.candidates(reads)
         sure = len(instances) <= len(assocs) and not any(read.hidden for read in reads)
         for position, instance in enumerate(instances):
             attachment = self._attachment(assocs[position % len(assocs)])
@@ -200,18 +181,13 @@ def _changes_association(assoc: PlanEntry) -> bool:
 def destination(assoc: PlanEntry) -> str | None:
     """The argument that says where the Elastic IP goes. The other is computed, and may show where it was."""
     names = ARGUMENTS[assoc.type][:2] if assoc.remains else ()
-    given = [
-        name for name in names if name in assoc.block.arguments and (assoc.will_be(name) or assoc.is_unknown(name))
-    ]
+    given = (n for n in names if n in assoc.block.arguments and (assoc.will_be(n) or assoc.is_unknown(n)))
     # A computed argument that is set to null is unknown too, so a known one is the better sign.
-    return min(
-        given, key=lambda name: (not (assoc.is_new or assoc.changes(name)), assoc.is_unknown(name)), default=None
-    )
+    return min(given, key=lambda n: (not (assoc.is_new or assoc.changes(n)), assoc.is_unknown(n)), default=None)
 
 
 def _other_cause(instance: PlanEntry) -> Cause | None:
-    if instance.actions == ("update",) and public(instance) and any(map(instance.changes, RESTARTS)):
-        return "restarted"
-    if instance.stopped_by and public(instance):
+    restarts = instance.actions == ("update",) and any(map(instance.changes, RESTARTS))
+    if public(instance) and (restarts or instance.stopped_by):
         return "restarted"
     return "removed" if instance.actions == ("delete",) and public(instance, after=False) else None

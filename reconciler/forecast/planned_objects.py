@@ -48,17 +48,9 @@ def object_changes(plan: IndexedPlan, values: PlannedValues) -> Iterator[ObjectC
         attributes = {before.attribute, (after or before).attribute}
         involved = (changes[address] for address in {before.resource.address, entry.address} & changes.keys())
         marked = any(change.is_sensitive(attribute) for change in involved for attribute in attributes)
-        yield ObjectChange(
-            before,
-            replace(
-                entry,
-                actions=actions,
-                before={"value": before.value},
-                after={"value": value},
-                unknown={"value": unknown},
-            ),
-            marked or not attributes.isdisjoint(sensitive_attributes().get(entry.type, ())),
-        )
+        marked = marked or not attributes.isdisjoint(sensitive_attributes().get(entry.type, ()))
+        sides: dict[str, Any] = {"before": {"value": before.value}, "after": {"value": value}}
+        yield ObjectChange(before, replace(entry, actions=actions, unknown={"value": unknown}, **sides), marked)
 
 
 def _publications(state: State) -> list[Publication]:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from itertools import zip_longest
 from typing import Any
 
-from reconciler.code.graph import Graph
 from reconciler.forecast.indexed_plan import IndexedPlan, PlanEntry
 from reconciler.forecast.planned_objects import object_changes
 from reconciler.forecast.planned_values import PlannedValues
@@ -20,9 +19,9 @@ from reconciler.values.hand_offs.leaves import leaves_of
 
 
 class PlannedOutputs:
-    def __init__(self, plan: IndexedPlan, graph: Graph, values: PlannedValues, own: Iterable[Finding]) -> None:
+    def __init__(self, plan: IndexedPlan, values: PlannedValues, own: Iterable[Finding]) -> None:
         """`own` are the findings in the plan's own state."""
-        self._plan, self._graph, self._values = plan, graph, values
+        self._plan, self._graph, self._values = plan, plan.graph, values
         self._lagging = {f.address for f in own if f.kind == "stale_output" and f.certainty == "confirmed"}
         new = {entry.address: entry.type for entry in plan.entries if entry.is_new}
         self._newly_read = {(new[address], attribute) for address, attribute in plan.relevant if address in new}
@@ -101,16 +100,14 @@ class PlannedOutputs:
         sources = [s for s in self._graph.sources(entry.addr, argument) if s.address.type == owner.type]
         if not (sources or entry.has_code):  # a plan's references are followed only to EC2's resources
             read_from = (owner.resource, owner.attribute) in self._plan.relevant
-            return (
-                entry.before["value"] == value and (owner.type, owner.attribute) in self._newly_read and not read_from
-            )
+            is_whole = entry.before["value"] == value
+            return is_whole and (owner.type, owner.attribute) in self._newly_read and not read_from
         reads = [(source, read) for source in sources for read in self._plan.at[source.address]]
         of_owner = [source for source, read in reads if read.address == owner.resource and not read.is_new]
         # Had a condition chosen the owner, the output would be known. Only the code shows that it is a condition.
         chosen = entry.has_code and isinstance(entry.before["value"], str)
-        return any(read.is_new for _, read in reads) and all(
-            chosen and s.form == "whole" and not s.sure for s in of_owner
-        )
+        may_turn = all(chosen and each.form == "whole" and not each.sure for each in of_owner)
+        return may_turn and any(read.is_new for _, read in reads)
 
 
 def _with_earlier_values(before: Any, after: Any, unknown: Any, depth: int = 0) -> Any:

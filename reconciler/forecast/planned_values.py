@@ -1,20 +1,19 @@
 """Which of a state's own values the apply makes old, and which come back the same."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from reconciler.forecast import advice
-from reconciler.forecast.ip_changes import RESTARTS, IpChange, public
+from reconciler.forecast.indexed_plan import IndexedPlan, PlanEntry
+from reconciler.forecast.ip_changes import RESTARTS, IpChange, IpChangeFinder, public
 from reconciler.model.findings import Cause, OwnedValue
 from reconciler.model.values import Ownership, canonical, is_ip, unknown_successor
-from reconciler.plan.model import Change, Plan
 from reconciler.resources import SUBNET_IPS, WATCHED
 from reconciler.resources.instance import INTERFACE_BLOCKS
 from reconciler.resources.names import Name, in_same_scope, name_in
 from reconciler.state.copies import values_in
 from reconciler.state.model import Resource, State
-from reconciler.state.values import has_true
 from reconciler.values.owned_values import recorded_in
 
 _ASKS_FOR_IPS = ("address", "private_ip_list", "ipv6_address_list")  # beside the attributes that record them
@@ -31,13 +30,19 @@ class Loss(NamedTuple):
 class PlannedValues:
     """`elastic` are the Elastic IPs that the watched states know."""
 
-    def __init__(self, plan: Plan, ip_changes: Iterable[IpChange], elastic: Container[str]) -> None:
-        changes = list(_changes(plan))
-        self._elastic = elastic
-        self._own_elastic = {canonical((c.before or {}).get("public_ip")) for c in changes if c.type in _SHOWS_EIP}
+    def __init__(self, plan: IndexedPlan, elastic: set[str]) -> None:
+        # What has vanished is created again, which replaces it as far as its values go.
+        vanished = {each.address: each.before for each in plan.parsed.drift if each.actions == ("delete",)}
+        changes = [
+            replace(each, actions=("delete", "create"), before=before)
+            if each.actions == ("create",) and (before := vanished.get(each.address))
+            else each
+            for each in plan.objects
+        ]
+        self._elastic = elastic | {canonical(c.before.get("public_ip")) for c in changes if c.type in _SHOWS_EIP}
         self._created: dict[tuple[str, Name], list[dict[str, Any]]] = {}
         self._kept: set[str] = set()
-        for change in changes:
+        for change in (each for each in changes if each.managed):
             self._note_what_remains(change)
         self.owners: dict[str, OwnedValue] = {}  # before the apply
         self.losses: dict[str, Loss] = {}
@@ -47,15 +52,13 @@ class PlannedValues:
         self.sensitive: set[str] = set()
         for change in changes:
             self._note_what_goes(change)
-        for ip_change in ip_changes:
+        for ip_change in IpChangeFinder(plan).find().values():
             self._note_ip_change(ip_change)
         if self.replaced_copies:
             self.replaced_copies -= {token.value for change in changes for token in values_in(change.after)}
 
-    def _note_what_remains(self, change: Change) -> None:
-        after = change.after or {}
-        if not change.managed:
-            return
+    def _note_what_remains(self, change: PlanEntry) -> None:
+        after = change.after
         self._kept.update(owned.value for owned in _owned(change, after))
         if _is_forgotten(change):
             self._kept.update(owned.value for owned in _owned(change, change.before))
@@ -64,8 +67,8 @@ class PlannedValues:
                 self._created.setdefault((change.type, name), []).append(after)
             self._kept.update(_ips_asked_for(change))
 
-    def _note_what_goes(self, change: Change) -> None:
-        before, destroyed = change.before or {}, "delete" in change.actions and not _is_forgotten(change)
+    def _note_what_goes(self, change: PlanEntry) -> None:
+        before, destroyed = change.before, "delete" in change.actions and not _is_forgotten(change)
         if destroyed and change.managed:
             self.replaced_copies.update(token.value for token in values_in(before))
         for owned in _owned(change, before):
@@ -82,39 +85,39 @@ class PlannedValues:
             if loss and destroyed and owned.value == owned.resource_id:
                 self.destroyed.add(owned.value)
 
-    def _on_destroy(self, change: Change, owned: OwnedValue) -> Loss | None:
+    def _on_destroy(self, change: PlanEntry, owned: OwnedValue) -> Loss | None:
         if self._survives(change, owned):
             return None
         replaced = "create" in change.actions
         successor = _successor(change, owned) or (unknown_successor(owned.value) if replaced else None)
         return _loss(change, owned, successor, "removed", f"will be {'replaced' if replaced else 'destroyed'}")
 
-    def _survives(self, change: Change, owned: OwnedValue) -> bool:
+    def _survives(self, change: PlanEntry, owned: OwnedValue) -> bool:
         before, value = change.before, owned.value
         if owned.type == "aws_eip":  # its instance goes on recording the IP, and that keeps nothing
-            return value == (change.after or {}).get("address")
-        if value in self._kept or self._is_elastic(value):
+            return value == change.after.get("address")
+        if value in self._kept or value in self._elastic:
             return True
         if is_ip(value) or owned.attribute == "primary_network_interface_id":
-            given = values_in([(change.after or {}).get(name) for name in INTERFACE_BLOCKS])
+            given = values_in([change.after.get(name) for name in INTERFACE_BLOCKS])
             same_interface = any(token.value == before.get("primary_network_interface_id") for token in given)
             return same_interface and owned.attribute != "public_ip"
         name = name_in(value, change.type, before)
         namesakes = self._created.get((change.type, name), ()) if name else ()
         return any(in_same_scope(before, after) for after in namesakes)
 
-    def _on_update(self, change: Change, owned: OwnedValue) -> Loss | None:
+    def _on_update(self, change: PlanEntry, owned: OwnedValue) -> Loss | None:
         """Providers plan many values as unknown that an update leaves as they are."""
-        value, after = owned.value, change.after or {}
+        value, after = owned.value, change.after
         name = name_in(value, change.type, change.before)
         if name and after.get(name.attribute, name.text) != name.text:
             successor = _successor(change, owned) or unknown_successor(value)
             return _loss(change, owned, successor, "unknown", f"will get a new {name.attribute}")
-        if value in self._kept or self._is_elastic(value):
+        if value in self._kept or value in self._elastic:
             return None
-        if not has_true((change.unknown or {}).get(owned.attribute)):
+        if not change.is_unknown(owned.attribute):
             return _loss(change, owned, _successor(change, owned), "unknown", f"will change its {owned.attribute}")
-        if owned.attribute == "public_ip" and (causes := [each for each in RESTARTS if _differs(change, each)]):
+        if owned.attribute == "public_ip" and (causes := list(filter(change.changes, RESTARTS))):
             planned_change = f"will restart for its new {' and '.join(causes)}"
             return _loss(change, owned, unknown_successor(value), "restarted", planned_change)
         return None
@@ -125,72 +128,42 @@ class PlannedValues:
         owned = self.owners.get(ip := public(instance, after=False))
         if not (owned and instance.managed and instance.remains) or instance.is_new or ip in self.losses:
             return
-        if change.cause == "restarted" and self._is_elastic(ip):
+        if change.cause == "restarted" and ip in self._elastic:
             return
-        owned = next(each for each in _owned_by(instance.address, instance.type, instance.before) if each.value == ip)
+        owned = next(each for each in _owned(instance, instance.before) if each.value == ip)
         old = Ownership(owned, change.new or unknown_successor(ip), change.cause, "recorded", certain=change.sure)
-        self.losses[ip] = Loss(old._replace(elastic=self._is_elastic(ip)), advice.planned_change(change))
+        self.losses[ip] = Loss(old._replace(elastic=ip in self._elastic), advice.planned_change(change))
         self.returning.discard(ip)
 
-    def _is_elastic(self, value: str) -> bool:
-        return value in self._elastic or value in self._own_elastic
 
-
-def _changes(plan: Plan) -> Iterator[Change]:
-    """One for each object of the state, with those that `-target` leaves out and those that have vanished."""
-    vanished = {change.address: change.before for change in plan.drift if change.actions == ("delete",)}
-    for change in plan.changes:
-        before = vanished.get(change.address) if change.actions == ("create",) else None
-        yield replace(change, actions=("delete", "create"), before=before) if before else change
-    planned = {change.address for change in plan.changes if not change.deposed}
-    for each in plan.refreshed.resources:
-        if each.address not in planned and not each.deposed:
-            values = each.attributes
-            yield Change(
-                address=each.address,
-                actions=("no-op",),
-                before=values,
-                after=values,
-                type=each.type,
-                managed=each.managed,
-            )
-
-
-def _is_forgotten(change: Change) -> bool:
+def _is_forgotten(change: PlanEntry) -> bool:
     """Terraform lets go of it, and AWS keeps it."""
-    kept = change.type.startswith("aws_default_") or any((change.before or {}).get(flag) for flag in _OUTLIVES)
-    return "forget" in change.actions or (kept and "delete" in change.actions and not _both(change, "force_destroy")[0])
+    kept = change.type.startswith("aws_default_") or any(change.before.get(flag) for flag in _OUTLIVES)
+    return "forget" in change.actions or (
+        kept and "delete" in change.actions and not change.before.get("force_destroy")
+    )
 
 
-def _owned(change: Change, attributes: dict[str, Any] | None) -> list[OwnedValue]:
-    return _owned_by(change.address, change.type, attributes) if change.managed and attributes else []
+def _owned(change: PlanEntry, attributes: dict[str, Any]) -> list[OwnedValue]:
+    resource = Resource(address=change.address, type=change.type, managed=True, attributes=attributes)
+    return recorded_in(State(format=None, resources=[resource])) if change.managed and attributes else []
 
 
-def _owned_by(address: str, type_: str, attributes: dict[str, Any]) -> list[OwnedValue]:
-    resource = Resource(address=address, type=type_, managed=True, attributes=attributes)
-    return recorded_in(State(format=None, resources=[resource]))
-
-
-def _ips_asked_for(change: Change) -> Iterator[str]:
+def _ips_asked_for(change: PlanEntry) -> Iterator[str]:
     kind = WATCHED.get(change.type)
-    names = (*kind.ip_attributes, *_ASKS_FOR_IPS) if kind else (SUBNET_IPS.get(change.type),)
-    return (token.value for token in values_in(list(map((change.after or {}).get, names))) if is_ip(token.value))
+    names = (*kind.ip_attributes, *_ASKS_FOR_IPS) if kind else (SUBNET_IPS.get(change.type, ""),)
+    return (token.value for token in values_in(list(map(change.after.get, names))) if is_ip(token.value))
 
 
-def _successor(change: Change, owned: OwnedValue) -> str | None:
+def _successor(change: PlanEntry, owned: OwnedValue) -> str | None:
     """If the plan knows it."""
     was, now = ({token.value for token in values_in(side)} for side in _both(change, owned.attribute))
     return min(now - was) if len(now - was) == len(was - now) == 1 else None
 
 
-def _both(change: Change, attribute: str) -> list[Any]:
-    return [(side or {}).get(attribute) for side in (change.before, change.after)]
+def _both(change: PlanEntry, attribute: str) -> list[Any]:
+    return [change.before.get(attribute), change.after.get(attribute)]
 
 
-def _differs(change: Change, attribute: str) -> bool:
-    before, after = _both(change, attribute)
-    return has_true((change.unknown or {}).get(attribute)) or (before or None) != (after or None)
-
-
-def _loss(change: Change, owned: OwnedValue, successor: str | None, cause: Cause, planned_change: str) -> Loss:
-    return Loss(Ownership(owned, successor, cause, "past"), planned_change, str(change.before.get("subnet_id") or ""))
+def _loss(change: PlanEntry, owned: OwnedValue, successor: str | None, cause: Cause, planned_change: str) -> Loss:
+    return Loss(Ownership(owned, successor, cause, "past"), planned_change, change.was("subnet_id"))

@@ -17,8 +17,7 @@ def reads_at(graph: Graph, address: Address, expression: Expression | None) -> t
     """The watched resources that an expression reads, and the locals that may hide one."""
     if expression is None or isinstance(expression, Literal):
         return ()
-    found = graph.trace(address, expression)
-    return tuple(source for source in found if _matters(graph, source))
+    return tuple(source for source in graph.trace(address, expression) if _matters(graph, source))
 
 
 def _matters(graph: Graph, source: Source) -> bool:
@@ -28,15 +27,10 @@ def _matters(graph: Graph, source: Source) -> bool:
     return source.address.type in WATCHED and not (source.form == "derived" and source.attribute is None)
 
 
-def reads_of(graph: Graph, entry: PlanEntry, argument: str) -> tuple[Source, ...]:
-    return reads_at(graph, entry.addr, entry.block.arguments.get(argument))
-
-
 def values_read(graph: Graph, entry: PlanEntry, argument: str) -> tuple[Source, ...]:
     """Without those that only a condition tests. Nor does it say by which references, so that equal ones compare so."""
-    return tuple(
-        read._replace(via=(), within=()) for read in reads_of(graph, entry, argument) if read.form != "derived"
-    )
+    reads = reads_at(graph, entry.addr, entry.block.arguments.get(argument))
+    return tuple(read._replace(via=(), within=()) for read in reads if read.form != "derived")
 
 
 def constant(graph: Graph, address: Address, expression: Expression) -> Any:

@@ -3,24 +3,23 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from reconciler.advice.locations import CodeLocations, Query, locate
 from reconciler.checks.rules.mirror import mirrors
-from reconciler.checks.severity import at_most, severity
+from reconciler.checks.severity import at_most, severity_of
+from reconciler.code.sources import Source
 from reconciler.impact.model import Dependent
 from reconciler.impact.owners import Owners
 from reconciler.impact.state import Copied, Item, SearchedState, is_of
 from reconciler.model.findings import Certainty
+from reconciler.model.judgements import stale
 from reconciler.model.values import Ownership, guess
 from reconciler.resources.allow_lists import is_allow_listed
 from reconciler.resources.traffic import LABELS
 from reconciler.state.copies import Copy
 from reconciler.state.model import Output, Resource, may_read
 from reconciler.util.units import natural
-
-if TYPE_CHECKING:
-    from reconciler.code.sources import Source
 
 
 @dataclass(eq=False)
@@ -52,7 +51,7 @@ class Node:
         return locate(query, self.state.graph, item if isinstance(item, Resource) else None)
 
     @cached_property
-    def sources(self) -> "list[Source]":
+    def sources(self) -> list[Source]:
         read = self.state.sources(self.item, dict.fromkeys(copy.attribute for copy in self.copies))
         return [source for source in read if source.form != "derived"]
 
@@ -100,11 +99,8 @@ class ValueDependents:
         """Each dependent stands once, at the end of its shortest way."""
         reached = reached_from(roots)
         # What can also have the value from something that is not in this tree may not be affected.
-        doubtful = {
-            node
-            for node in reached.keys() - roots.keys()
-            if node.owners or any(parent not in reached for parent in node.parents)
-        }
+        further = reached.keys() - roots.keys()
+        doubtful = {node for node in further if node.owners or any(parent not in reached for parent in node.parents)}
 
         def branch(node: Node, certainty: Certainty) -> Dependent:
             certainty = "suspected" if node in doubtful or node.perhaps_mirror else certainty
@@ -142,9 +138,7 @@ class ValueDependents:
         if owner.network is None:
             return "confirmed"
         if node not in self._meanings:
-            linked = node.owners or [
-                other for other in self._owners if _leads_to(node, other, self._known.resource(other))
-            ]
+            linked = node.owners or [o for o in self._owners if _leads_to(node, o, self._known.resource(o))]
             around = node.state.facts.networks.around(node.item)
             nearby = [other for other in linked or self._owners if other.network in around]
             hosts = frozenset(self._known.host(other) for other in nearby or linked or self._owners)
@@ -163,8 +157,7 @@ def _nodes_in(state: SearchedState, value: str, owners: Sequence[Ownership]) -> 
     here, by_item = [owner for owner in owners if owner.target == state.name], dict[Item, dict[Copy, bool]]()
 
     def as_old(item: Item) -> Ownership:
-        address = next((owner.owner for owner in here if may_read(item, owner.owner)), "")
-        return guess(value, address)
+        return guess(value, next((owner.owner for owner in here if may_read(item, owner.owner)), ""))
 
     own = {owner.owner for owner in here if not owner.is_old}
     for copy in copies:
@@ -172,12 +165,9 @@ def _nodes_in(state: SearchedState, value: str, owners: Sequence[Ownership]) -> 
         if item.address not in own and (mirror := mirrors(copy, as_old(item), state.comparison)) != "yes":
             by_item.setdefault(item, {})[copy] = mirror == "perhaps"
     for item in sorted(by_item, key=lambda item: (isinstance(item, Output), natural(item.address))):
-        copies = sorted(
-            by_item[item], key=lambda r: (r.attribute == "id", r.attribute in LABELS, not is_allow_listed(r))
-        )
+        held = sorted(by_item[item], key=lambda c: (c.attribute == "id", c.attribute in LABELS, not is_allow_listed(c)))
         read: Sequence[Copied | None] = state.copied_by(item, value)
-        for copied in read or [None]:
-            yield Node(state, copies, as_old(item), copied, all(by_item[item].values()))
+        yield from (Node(state, held, as_old(item), copied, all(by_item[item].values())) for copied in read or [None])
 
 
 def _leads_to(node: Node, owner: Ownership, resource: Resource | None) -> bool:
@@ -197,8 +187,7 @@ def _leads_to(node: Node, owner: Ownership, resource: Resource | None) -> bool:
 def reached_from(roots: Iterable[Node]) -> dict[Node, Node | None]:
     """Each with the one that it was first reached from."""
     reached: dict[Node, Node | None] = dict.fromkeys(roots)
-    queue = list(reached)
-    for node in queue:
+    for node in (queue := list(reached)):
         for child in node.children:
             if child not in reached:
                 reached[child] = node
@@ -207,22 +196,12 @@ def reached_from(roots: Iterable[Node]) -> dict[Node, Node | None]:
 
 
 def _dependent(node: Node, certainty: Certainty, children: list[Dependent]) -> Dependent:
-    copy = node.copies[0]
+    copy, options = node.copies[0], node.state.facts.options
     return Dependent(
         target=node.state.name,
         address=node.item.address,
         attribute=node.copied.attribute if node.copied and node.copied.output else copy.attribute,
-        severity=at_most(
-            severity(
-                "stale_dependent",
-                node.item.address,
-                copy.attribute,
-                node.state.facts.options,
-                old_to_new=(copy.value, None),
-                allow_listed=is_allow_listed(copy),
-            ),
-            node.state.facts.options.max_severity,
-        ),
+        severity=at_most(severity_of(copy, stale(node.old), options), options.max_severity),
         certainty=certainty,
         typed_in=bool(node.code.literals),
         locations=node.code.locations,

@@ -41,10 +41,6 @@ def _tree(dependents: Sequence[Dependent], target: str | None, indent: str) -> I
     for dependent in dependents:
         name = code_span(dependent.address) + (f" ({code_span(dependent.attribute)})" if dependent.attribute else "")
         where = f" in {code_span(dependent.target)}" * (dependent.target != target)
-        details = [
-            dependent.severity,
-            wording.remarks(dependent),
-            *(code_span(str(f)) for f in dependent.locations[:1]),
-        ]
+        details = [dependent.severity, wording.remarks(dependent), *map(code_span, map(str, dependent.locations[:1]))]
         yield f"{indent}- {', '.join(filter(None, [name + where, *details]))}"
         yield from _tree(dependent.dependents, dependent.target, indent + "  ")

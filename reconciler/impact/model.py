@@ -26,8 +26,8 @@ class Dependent:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ValueImpact:
     value: str | None  # None if it may be a secret
-    attribute: str | None
-    lost_on: LostOn
+    attribute: str | None = None
+    lost_on: LostOn = "unknown"
     reason: str = ""
     dependents: Sequence[Dependent] = ()
 
@@ -36,8 +36,8 @@ class ValueImpact:
 class Subject:
     """What the question leads to. A value that no state owns has neither a target nor an address."""
 
-    target: str | None
-    address: str | None
+    target: str | None = None
+    address: str | None = None
     locations: tuple[Location, ...] = ()
     values: Sequence[ValueImpact] = ()
     others: Sequence[Dependent] = ()  # they are built from it, and hold none of its values

@@ -40,12 +40,9 @@ class Owners:
 
     def real_owner(self, owner: Ownership) -> Ownership | None:
         """The Elastic IP or the interface that the value really belongs to, and stays with."""
-        real = (
-            each for each in self.of_value(owner.value) if each.owned.type in _REAL_OWNERS.get(owner.owned.type, ())
-        )
-        return next(
-            (o for o in real if not o.is_old and (owner.network is None or self.host(o) == self.host(owner))), None
-        )
+        types = _REAL_OWNERS.get(owner.owned.type, ())
+        real = (each for each in self.of_value(owner.value) if each.owned.type in types and not each.is_old)
+        return next((each for each in real if owner.network is None or self.host(each) == self.host(owner)), None)
 
     def lost_on(self, owner: Ownership) -> tuple[LostOn, str]:
         """With the reason, where that is not plain."""

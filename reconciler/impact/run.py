@@ -1,7 +1,8 @@
 """From a question to the resources that it means, their values, and the dependents of each."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from reconciler.impact.dependents import Node, ValueDependents, reached_from
@@ -9,7 +10,6 @@ from reconciler.impact.model import Dependent, LostOn, Subject, ValueImpact, fla
 from reconciler.impact.owners import Owners, named
 from reconciler.impact.question import Question
 from reconciler.impact.state import Copied, Item, SearchedState
-from reconciler.model.findings import Certainty
 from reconciler.model.values import Ownership
 from reconciler.resources import HOSTS
 from reconciler.state.copies import values_in
@@ -26,7 +26,8 @@ _READ_TOO_EARLY = "these read the instance, and a new one has another IP until t
 
 class Search:
     def __init__(self, states: Mapping[str, SearchedState], index: Index) -> None:
-        self._states, self._owners, self._found = states, Owners(states, index), dict[str, ValueDependents]()
+        self._states, self._owners = states, Owners(states, index)
+        self._dependents_of = cache(lambda value: ValueDependents(states, value, self._owners))
 
     def matches(self, question: Question, targets: str = "*") -> list[Subject]:
         """`targets` is a glob on where the address or the owner is. Dependents are looked for everywhere."""
@@ -39,18 +40,10 @@ class Search:
             for address in sorted(filter(question.covers, state.items), key=natural)
         ]
 
-    def _dependents_of(self, value: str) -> ValueDependents:
-        if value not in self._found:
-            self._found[value] = ValueDependents(self._states, value, self._owners)
-        return self._found[value]
-
     def _of_value(self, value: str, states: list[SearchedState]) -> Iterator[Subject]:
         owners = self._owners.of_value(value)
         if not owners and (nodes := self._dependents_of(value)).all:
-            unowned = ValueImpact(
-                value=value, attribute=None, lost_on="unknown", dependents=nodes.tree(nodes.roots(None))
-            )
-            yield Subject(target=None, address=None, values=[unowned])
+            yield Subject(values=[ValueImpact(value=value, dependents=nodes.tree(nodes.roots(None)))])
         for owner in owners:
             state, resource = self._states[owner.target], self._owners.resource(owner)
             real_owner = None if owner.is_old else self._owners.real_owner(owner)
@@ -68,7 +61,7 @@ class Search:
         if isinstance(item, Output):
             held = item.value
         else:
-            others = self._built_from(state, state.built_from(item), item, set(state.dependents_of_block(item.block)))
+            others = list(self._built_from(state, item, set(state.dependents_of_block(item.block))))
             if item.managed:
                 values = [
                     replace(impact, value=None) if state.is_secret(owner.value) else impact
@@ -82,14 +75,8 @@ class Search:
         values += passed
         others += _reading_the_rest(readers, passed) if passed else readers
         values.sort(key=lambda impact: _ORDER.index(impact.lost_on))
-        return Subject(
-            target=state.name,
-            address=item.address,
-            locations=state.locations(item),
-            values=values,
-            others=others,
-            publishes=bool(published),
-        )
+        subject = Subject(target=state.name, address=item.address, locations=state.locations(item))
+        return replace(subject, values=values, others=others, publishes=bool(published))
 
     def _owned(self, owner: Ownership) -> list[ValueImpact]:
         nodes = self._dependents_of(owner.value)
@@ -138,51 +125,37 @@ class Search:
             self._reader(other, copied, seen)
             for name in names
             for other in self._states.values()
-            for copied in other.copied_from(state.name, name)
+            for copied in other.by_publisher.get((state.name, name), ())
         ]
 
     def _reader(self, state: SearchedState, copied: Copied, seen: set[Item]) -> Dependent:
         reader = copied.read.reader
-        has_more = bool(copied.output) or sum(read.reader is reader for read in state.facts.reads) > 1
         return Dependent(
             target=state.name,
             address=reader.address,
             attribute=copied.attribute,
             severity=None if state.has(reader) else "info",  # so that it is not counted as a resource
             locations=state.locations(reader),
-            dependents=self._built_from(state, state.fed_by(copied), reader, seen, in_part=has_more),
+            dependents=list(self._built_from(state, reader, seen, copied)),
         )
 
     def _built_from(
-        self,
-        state: SearchedState,
-        dependents: Iterable[tuple[Item, str | None]],
-        item: Resource,
-        seen: set[Item],
-        *,
-        in_part: bool = False,
-    ) -> list[Dependent]:
+        self, state: SearchedState, item: Resource, seen: set[Item], copied: Copied | None = None
+    ) -> Iterator[Dependent]:
         """By the code or the state's `dependencies`, for what is no value: a name, a password, a port."""
-        found = []
-        for dependent, argument in dependents:
+        # `dependencies` name neither an instance nor an output.
+        has_more = copied and (copied.output or sum(read.reader is item for read in state.facts.reads) > 1)
+        for dependent, argument in state.fed_by(copied) if copied else state.built_from(item):
             if dependent is not item and dependent not in seen:
                 seen.add(dependent)
-                is_output = isinstance(dependent, Output)
-                # `dependencies` name neither an instance nor an output.
-                certainty: Certainty = (
-                    "suspected" if not argument and (in_part or item.block != item.address) else "confirmed"
+                yield Dependent(
+                    target=state.name,
+                    address=dependent.address,
+                    attribute=None if isinstance(dependent, Output) else argument,
+                    certainty="suspected" if not argument and (has_more or item.block != item.address) else "confirmed",
+                    locations=state.locations(dependent, argument),
+                    dependents=self._readers(state, dependent, argument, seen),
                 )
-                found.append(
-                    Dependent(
-                        target=state.name,
-                        address=dependent.address,
-                        attribute=None if is_output else argument,
-                        certainty=certainty,
-                        locations=state.locations(dependent, argument),
-                        dependents=self._readers(state, dependent, argument, seen),
-                    )
-                )
-        return found
 
 
 def _sets(argument: str, published: Publication) -> bool:

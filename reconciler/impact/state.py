@@ -2,21 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from reconciler.code.graph import Graph
+from reconciler.code.sources import Source
 from reconciler.model.actions import Location
 from reconciler.model.addresses import Address, AddressIndex, AddressPatterns
 from reconciler.model.summaries import is_object, name_of_object
-from reconciler.model.values import Ownership, Token
+from reconciler.model.values import Token
 from reconciler.resources import WATCHED
 from reconciler.state.copies import Copy, values_in
 from reconciler.state.model import Output, Resource
+from reconciler.util.multimap import grouped
 from reconciler.values.facts import Facts
 from reconciler.values.hand_offs.kind import Publication, Read
-
-if TYPE_CHECKING:
-    from reconciler.code.graph import Graph
-    from reconciler.code.sources import Source
 
 Item = Resource | Output
 
@@ -41,17 +40,16 @@ class SearchedState:
     def __init__(
         self, facts: Facts, is_secret: Callable[[str], bool], publications: Sequence[Publication] = ()
     ) -> None:
-        self._publications = publications
         self.is_secret, self.dependents_of_block = is_secret, cache(self._dependents_of_block)
         self.facts, self.name, self.comparison = facts, facts.target, facts.comparison
-        self.indexed = facts.indexed
+        self.indexed, self.resources = facts.indexed, list(facts.resources.values())
         self.graph: Graph | None = None
-        self.resources = list(facts.resources.values())
-        self.outputs = {output.name: output for output in self.indexed.state.outputs}
-
-    @cached_property
-    def items(self) -> dict[str, Item]:
-        return {item.address: item for group in (self.resources, self.outputs.values()) for item in group}
+        self.items: dict[str, Item] = {**facts.resources, **{each.address: each for each in self.indexed.state.outputs}}
+        self.lost = grouped((old.owner, old) for old in facts.summary.old_values)
+        self._by_block = grouped((resource.block, resource) for resource in self.resources)
+        self._passed_on = grouped((each.resource.address, each) for each in publications if each.attribute)
+        self._copied = [Copied(read, name) for read in facts.reads for name in read.values]
+        self.by_publisher = grouped(((facts.publishers.get(each.read), each.name), each) for each in self._copied)
 
     def copies(self, value: str) -> list[Copy]:
         return [*self.indexed.copies.get(value, ()), *self._attachments.get(value, ())]
@@ -61,37 +59,26 @@ class SearchedState:
         state_only = {owned.value: owned.attribute for owned in self.indexed.state_only.get(resource, ())}
         return self.comparison.ips_now.get(resource, {}) | state_only
 
-    @cached_property
-    def lost(self) -> dict[str, list[Ownership]]:
-        """By owner."""
-        found: dict[str, list[Ownership]] = {}
-        for old in self.facts.summary.old_values:
-            found.setdefault(old.owner, []).append(old)
-        return found
-
     def publisher_of(self, copied: Copied) -> tuple[str, str] | None:
         """The watched target that it is from, and the address of the output or the resource there."""
         target = self.facts.publishers.get(copied.read)
         return (target, self.facts.index.summaries[target].address_of(copied.name)) if target else None
 
     def copied_by(self, reader: Item, value: str) -> list[Copied]:
-        return [each for each in self._copied.get(value, ()) if each.read.reader is reader]
+        return [each for each in self._by_value.get(value, ()) if each.read.reader is reader]
 
     def given_to(self, item: Item, value: str) -> list[Copied]:
         """What it may have from a reader that is not in the state, and so is no dependent itself."""
-        outside = [each for each in self._copied.get(value, ()) if not self.has(each.read.reader)]
+        outside = [each for each in self._by_value.get(value, ()) if not self.has(each.read.reader)]
         behind = self.facts.reads_behind(item, value) if outside else ()
         return [each for each in outside if each.read in behind]
 
     def has(self, resource: Resource) -> bool:
         return self.items.get(resource.address) is resource
 
-    def copied_from(self, target: str, name: str) -> list[Copied]:
-        return self._by_publisher.get((target, name), [])
-
     def passed_on(self, item: Item) -> dict[str, Publication]:
         """What it publishes from an argument, by `name_of_object`. Its own values are followed from their owner."""
-        return self._passed_on.get(item, {})
+        return {name_of_object(each.identity): each for each in self._passed_on.get(item.address, ())}
 
     def fed_by(self, copied: Copied) -> Iterable[tuple[Item, str | None]]:
         read = copied.read
@@ -99,7 +86,7 @@ class SearchedState:
             return self.built_from(read.reader, copied.output)
         return [(item, None) for item in self.items.values() if read.feeds(item)]
 
-    def sources(self, item: Item, arguments: Iterable[str | None]) -> "list[Source]":
+    def sources(self, item: Item, arguments: Iterable[str | None]) -> list[Source]:
         """The resources that the code reads there."""
         address, graph = Address.parse(item.address), self.graph
         found = (source for name in arguments for source in graph.sources(address, name or "value")) if graph else ()
@@ -133,61 +120,26 @@ class SearchedState:
             yield from (token.value for token in values_in(resource.attributes))
 
     @cached_property
-    def _by_block(self) -> dict[str, list[Resource]]:
-        found: dict[str, list[Resource]] = {}
-        for resource in self.resources:
-            found.setdefault(resource.block, []).append(resource)
-        return found
-
-    @cached_property
     def _by_pattern(self) -> AddressIndex[Item]:
         return AddressIndex((Address.parse(address), item) for address, item in self.items.items())
 
     @cached_property
-    def _copied(self) -> dict[str, list[Copied]]:
-        """By value."""
-        found: dict[str, list[Copied]] = {}
-        for read in self.facts.reads:
-            for name, output in read.values.items():
-                for value in {token.value for token in values_in(output)}:
-                    found.setdefault(value, []).append(Copied(read, name))
-        return found
-
-    @cached_property
-    def _by_publisher(self) -> dict[tuple[str, str], list[Copied]]:
-        found: dict[tuple[str, str], list[Copied]] = {}
-        for read, target in self.facts.publishers.items():
-            for name in read.values:
-                found.setdefault((target, name), []).append(Copied(read, name))
-        return found
-
-    @cached_property
-    def _passed_on(self) -> dict[Item, dict[str, Publication]]:
-        found: dict[Item, dict[str, Publication]] = {}
-        for each in self._publications:
-            if each.attribute:
-                found.setdefault(each.resource, {})[name_of_object(each.identity)] = each
-        return found
+    def _by_value(self) -> dict[str, list[Copied]]:
+        held = ((each, {token.value for token in values_in(each.read.values[each.name])}) for each in self._copied)
+        return grouped((value, each) for each, values in held for value in values)
 
     @cached_property
     def _direct(self) -> dict[str, list[Resource]]:
         """A state's dependencies are transitive, so those that another of them explains are left out."""
-        found: dict[str, list[Resource]] = {}
-        for resource in self.resources:
-            through = (first.dependencies for d in resource.dependencies for first in self._by_block.get(d, ())[:1])
-            for block in resource.dependencies.difference(*through):
-                found.setdefault(block, []).append(resource)
-        return found
+        further = {block: resources[0].dependencies for block, resources in self._by_block.items()}
+        direct = ((r, r.dependencies.difference(*(further.get(d, ()) for d in r.dependencies))) for r in self.resources)
+        return grouped((block, resource) for resource, blocks in direct for block in blocks)
 
     @cached_property
     def _attachments(self) -> dict[str, list[Copy]]:
         """The checks compare these with EC2, so the index of copies leaves them out."""
-        found: dict[str, list[Copy]] = {}
-        for resource in self.indexed.by_address.values():
-            for name in self._attached_by(resource):
-                if value := resource.text(name):
-                    found.setdefault(value, []).append(Copy(resource, name, Token(value, value)))
-        return found
+        held = ((r, name, r.text(name)) for r in self.indexed.by_address.values() for name in self._attached_by(r))
+        return grouped((value, Copy(resource, name, Token(value, value))) for resource, name, value in held if value)
 
     def _attached_by(self, resource: Resource) -> Iterable[str]:
         links = self.comparison.links
@@ -202,7 +154,7 @@ class SearchedState:
         return () if mirror else (place,)
 
 
-def is_of(source: "Source", item: Item, output: str | None = None) -> bool:
+def is_of(source: Source, item: Item, output: str | None = None) -> bool:
     """Whether the code reads that resource there or, of a reader, that output."""
     named = source.path[0] if source.path else None
     other_output = output is not None and isinstance(named, str) and named != output

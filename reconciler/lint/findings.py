@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from reconciler.advice.actions import run
-from reconciler.checks.findings import finding
 from reconciler.checks.rules.before_the_apply import NO_ELASTIC_IP, READ_BEFORE_CHANGE
 from reconciler.checks.rules.private_ip_order import out_of_order
 from reconciler.checks.rules.public_ip_flag import FLAG, risk
@@ -18,7 +17,7 @@ from reconciler.lint.flaws import Flaw
 from reconciler.lint.reads import Read
 from reconciler.model.actions import Action, Location
 from reconciler.model.addresses import Address
-from reconciler.model.findings import RANK, Finding, Kind, in_order
+from reconciler.model.findings import RANK, Finding, Kind, Prevention, in_order
 from reconciler.resources.eip import ATTACHMENT
 from reconciler.resources.replacement import effect_of, is_disposable
 from reconciler.values.options import CheckOptions
@@ -37,7 +36,7 @@ def finding_for(code: Attachments, flaw: Flaw, fix_command: tuple[str, ...]) -> 
         code,
         flaw,
         fix_command,
-        certainty="confirmed" if flaw.likelihood == "sure" else "suspected",
+        sure=flaw.likelihood == "sure",
         harm="none" if is_harmless else "full" if flaw.read and flaw.attachment else "limited",
         locations=locations[:_MOST_LOCATIONS],
         from_code=True,
@@ -46,7 +45,7 @@ def finding_for(code: Attachments, flaw: Flaw, fix_command: tuple[str, ...]) -> 
         return found
     where = Location(shown(span.file), span.line)
     hint = f"The `reconciler:ignore` for {where} has no reason after it, so it ignores nothing."
-    return replace(found, prevention=f"{found.prevention or ''} {hint}".strip())
+    return replace(found, prevention=replace(found.prevention, remark=hint) if found.prevention else Prevention(hint))
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
@@ -97,7 +96,7 @@ def _finding(code: Attachments, flaw: Flaw, fix_command: tuple[str, ...], **fiel
     is_output = read.dependent.mode == "output"
     kind: Kind = "stale_output" if is_output else "stale_dependent"
     attribute = None if is_output else read.argument
-    return finding(rule.name, kind, str(read.dependent), attribute, summary, advice, options, source=owner, **fields)
+    return rule.finding(str(read.dependent), attribute, summary, advice, options, kind=kind, source=owner, **fields)
 
 
 def _as_read(code: Attachments, flaw: Flaw, read: Read) -> str:

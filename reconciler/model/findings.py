@@ -28,6 +28,7 @@ ChangeKey = tuple[str | None, Cause, str | None]
 # Of a state's managed resources: how many, a digest of their ids, and one of those that exist only in the state.
 ResourcesDigest = tuple[int, str, str]
 
+PLACE = "{place}"  # in a prevention, as a path is shown otherwise on another machine
 LIVE_RULE = "security-group:"  # starts the address of an ingress rule that no state holds
 UNFINISHED_APPLY = "unfinished-apply"  # the rule of a finding that only a person may act on
 VERSION_BEHIND, CHILD_LOST, PRINCIPAL_REPLACED = "version-behind", "child-lost", "principal-replaced"
@@ -89,6 +90,36 @@ class Change:
     whereabouts: str = ""  # of an old IP
 
 
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """What a finding says, in the parts that an alert leaves out once it has said them."""
+
+    text: str  # what is wrong: a whole sentence, unless `reason` ends it
+    value: str = ""  # the old value, if `text` leads up to it
+    reason: str = ""
+    remarks: tuple[str, ...] = ()  # further sentences
+    change: Change | None = None  # if the reason says no more than this does
+
+    def __str__(self) -> str:
+        return " ".join((self.text + self.value + self.reason, *self.remarks))
+
+    def adding(self, *remarks: str) -> "Summary":
+        return replace(self, remarks=tuple(dict.fromkeys((*self.remarks, *filter(None, remarks)))))
+
+
+@dataclass(frozen=True, slots=True)
+class Prevention:
+    """The change to the configuration that ends a problem."""
+
+    text: str
+    remark: str = ""  # a further sentence, which other findings with this text may lack
+    at: Location | None = None  # the place that PLACE stands for
+
+    @property
+    def sentences(self) -> list[str]:
+        return [each.replace(PLACE, str(self.at), 1) if self.at else each for each in (self.text, self.remark) if each]
+
+
 def finding_id(kind: Kind, address: str, attribute: str | None, source: str | None, source_target: str | None) -> str:
     # Which of a dependent's attributes holds the value is a detail, and no part of its identity.
     attribute = attribute if kind == "attribute_drift" else None
@@ -109,10 +140,10 @@ class Finding:
     severity: Severity
     certainty: Certainty = "confirmed"
     remedy: Remedy
-    summary: str
+    summary: Summary
     action: Action = Action()
     step: str = ""  # the action in words, less its edit, its blocker and its directory
-    prevention: str | None = None  # the change to the configuration that ends the problem
+    prevention: Prevention | None = None
     # Every old address behind this finding, with its successor where one is known.
     old_to_new: tuple[tuple[str, str | None], ...] = ()
     # Why a person should look before anyone refreshes.
@@ -143,9 +174,6 @@ class Finding:
     leaves: tuple[str, ...] = ()  # the names of those that it follows, where it has no old value
     repair: Repair | None = None  # set once its apply has been planned; until then that apply is unproven
     uncapped: Severity | None = None  # its severity by the rules, where `max_severity` has lowered that
-    change: Change | None = None
-    brief: str = ""  # the start of `summary`, before the explanation
-    prevention_at: Location | None = None  # the place that `prevention` names
     repository: Repository | None = None  # that its code is in
     base: str = ""  # with `repository`: the folder that its relative locations start from
 
@@ -159,7 +187,7 @@ class Finding:
 
     @property
     def is_output(self) -> bool:
-        return self.is_dependent and Address.parse(self.address).mode == "output"
+        return self.is_dependent and not self.live_dns and Address.parse(self.address).mode == "output"
 
     @property
     def is_dependent(self) -> bool:

@@ -22,6 +22,12 @@ class Judgement(NamedTuple):
     owner_has_none: bool = False  # an apply would write a blank, or create the owner again
 
     @property
+    def old(self) -> Ownership:
+        """Of a stale copy, which the judge gives an ownership if its rule did not."""
+        assert self.ownership
+        return self.ownership
+
+    @property
     def is_suspicion(self) -> bool:
         return self.verdict == "stale" and self.certainty == "suspected"
 

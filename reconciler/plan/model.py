@@ -27,7 +27,7 @@ _SHAPE = {
 }
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Change:
     address: str
     actions: tuple[str, ...]

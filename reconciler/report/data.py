@@ -113,7 +113,7 @@ def finding_data(finding: Finding) -> FindingData:
         "severity": finding.severity,
         "certainty": finding.certainty,
         "remedy": finding.remedy,
-        "summary": finding.summary,
+        "summary": str(finding.summary),
         "advice": advice_of(finding),
         "locations": [{"file": location.file, "line": location.line} for location in finding.locations],
         "repair": _repair(finding),

@@ -1,11 +1,9 @@
 """Findings arranged by root cause. Every renderer and every alert is made from these."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from reconciler.advice.steps import Step, steps_of
-from reconciler.advice.wording import prevention_of
 from reconciler.model.findings import (
     INCOMPLETE,
     LEFT_BEHIND,
@@ -30,7 +28,6 @@ _CAUSES: dict[Cause, str] = {
     "edited": "edited outside Terraform",
 }
 _MOST_ATTRIBUTIONS = 3
-_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 
 
 @dataclass(frozen=True)
@@ -100,8 +97,8 @@ class Group:
         """Each sentence once, though two preventions may start alike."""
         said: set[str] = set()
         preventions = []
-        for prevention in dict.fromkeys(prevention_of(finding) for finding in self.findings if finding.prevention):
-            sentences = [sentence for sentence in _SENTENCE_END.split(prevention) if sentence not in said]
+        for prevention in filter(None, (finding.prevention for finding in self.findings)):
+            sentences = [sentence for sentence in prevention.sentences if sentence not in said]
             said.update(sentences)
             preventions.append(" ".join(sentences))
         return list(filter(None, preventions))

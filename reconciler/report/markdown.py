@@ -58,7 +58,7 @@ def _target(report: TargetReport, verbose: bool, room: int) -> Iterator[str]:
 def _sentence(finding: Finding) -> str:
     unquoted = (finding.source_target and not finding.recorded) or finding.rule in (*LEFT_BEHIND, *INCOMPLETE)
     if finding.from_code or unquoted or not (finding.planned_change and finding.is_dependent):
-        return prose(finding.summary)
+        return prose(str(finding.summary))
     # The heading has said why.
     where = prose(finding.attribute or "value")
     verb = "will" if finding.certainty == "confirmed" else "may"

@@ -124,7 +124,7 @@ def shown(report: TargetReport, verbose: bool, room: int) -> tuple[list[Group], 
     kept, size = [], 0
     for group in groups:
         findings = [*group.own, *group.dependents][:_FORECAST_ROWS]
-        size += sum(len(f.address) + len(f.summary) + len(advice_of(f)) for f in findings) + len(group.owner)
+        size += sum(len(f.address) + len(str(f.summary)) + len(advice_of(f)) for f in findings) + len(group.owner)
         if size <= room:
             kept.append(Group(group.owner, findings))
     cut = len(wanted) - sum(len(group.findings) for group in kept)

@@ -134,7 +134,7 @@ def _group(group: Group, offline: bool, compact: bool) -> Iterator[Text]:
         yield text_line("    ", ("Who", "bold"), f": {attribution}")
     for finding in alone:
         suspected = " (suspected)" * (finding.certainty == "suspected")
-        yield text_line("    ", finding.summary, (suspected, "dim"), _location(finding))
+        yield text_line("    ", str(finding.summary), (suspected, "dim"), _location(finding))
     if group.planned_change:
         yield from _forecast([finding for finding in group.dependents if finding not in behind])
     for old, findings in dependents.items():

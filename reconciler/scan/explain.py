@@ -66,7 +66,7 @@ def _secrets_in_findings(scans: Sequence[Scan]) -> set[str]:
 
 def _quoting(scan: Scan, secrets: set[str]) -> Quoting:
     facts = facts_of(scan)
-    quoted = {token.value for token in values_in([each.summary for each in (*scan.findings, *scan.ignored)])}
+    quoted = {token.value for token in values_in([str(each.summary) for each in (*scan.findings, *scan.ignored)])}
 
     def is_secret(value: str) -> bool:
         """An old value is as secret as its successor, whether or not it has a finding."""

@@ -51,7 +51,7 @@ async def forecast_targets(
     if own is None:  # a new state, or one of the failures
         return [report, *failures]
 
-    planned = PlannedApply(plan, indexed, report.findings, own.target.name, scanner.index, states.values())
+    planned = PlannedApply(indexed, report.findings, own.target.name, scanner.index, list(states.values()))
     planned.update_index()
     others = [item for item in read.values() if item is not own and not item.summary.is_copy_of(own.summary)]
     concerned = [item for item in others if planned.may_concern(item.summary, item.loaded.indexed.copies)]

@@ -14,7 +14,17 @@ from types import NoneType
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
 
 from reconciler.model.actions import Action, Blocker, Location, Upstream
-from reconciler.model.findings import Attribution, Change, Finding, OwnedValue, PlannedChange, RefreshResult, Repair
+from reconciler.model.findings import (
+    Attribution,
+    Change,
+    Finding,
+    OwnedValue,
+    PlannedChange,
+    Prevention,
+    RefreshResult,
+    Repair,
+    Summary,
+)
 from reconciler.model.incidents import Delivery, FailedDelivery, Incident, RepairStep, Runbook, Silence
 from reconciler.model.live import RecordKey
 from reconciler.model.pipelines import Hold, PipelineNote, PipelineScope, Run
@@ -25,6 +35,7 @@ from reconciler.model.workdir import Repository, Workdir
 from reconciler.util.errors import StoreError
 
 T = TypeVar("T")
+_TEXTS = (Summary, Prevention)  # one that has only its `text` is stored as that string
 
 OBJECTS: dict[type, str] = {
     Action: "verb? workdir? arguments? address? edit? conditional? after? blocker? also? unplanned_blocker? ready?",
@@ -38,7 +49,9 @@ OBJECTS: dict[type, str] = {
         action? step? prevention? old_to_new? refresh_blocker? unsettled? resource_id? source_target? dependent_target?
         apply_after? live_dns? dns_name? released? attribution? planned_change? locations? from_code? absorbed? repair?
         aliases? fingerprints? resources_digest? tags_digest? was_stopped? source_first_name? lineage_serial?
-        leaves? uncapped? change? brief? prevention_at? repository? base?""",
+        leaves? uncapped? repository? base?""",
+    Summary: "text value? reason? remarks? change?",
+    Prevention: "text remark? at?",
     Location: "file line",
     PlannedChange: "address action",
     Repair: "command changes? planned_at? targets?",
@@ -112,6 +125,8 @@ def decode(kind: type[T], stored: object) -> T:
 def _to_json(value: Any) -> Any:
     if value is None or isinstance(value, (str, int)):
         return value
+    if isinstance(value, _TEXTS) and value == type(value)(value.text):
+        return value.text
     if isinstance(value, datetime):
         return value.isoformat().replace("+00:00", "Z")
     if type(value) in (tuple, list, set, frozenset):
@@ -142,7 +157,12 @@ def _decoder(hint: Any) -> Callable[[Any], Any]:
 def _class_decoder(kind: type) -> Callable[[Any], Any]:
     hints = get_type_hints(kind)
     known = {key: _decoder(hints[key]) for key in layout(kind)}
-    return lambda value: kind(**{key: known[key](item) for key, item in _expect(dict, value).items() if key in known})
+
+    def decoded(value: Any) -> Any:
+        row = {"text": value} if kind in _TEXTS and isinstance(value, str) else _expect(dict, value)
+        return kind(**{key: known[key](item) for key, item in row.items() if key in known})
+
+    return decoded
 
 
 def _time(value: Any) -> datetime:

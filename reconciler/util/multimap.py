@@ -1,4 +1,4 @@
-"""An index that many targets add to, and whose part from one target can be replaced alone."""
+"""Many values to a key."""
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
@@ -10,8 +10,18 @@ V = TypeVar("V")
 _TARGET = itemgetter(0)
 
 
+def grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
+    found: dict[K, list[V]] = {}
+    for key, value in pairs:
+        found.setdefault(key, []).append(value)
+    return found
+
+
 class MultiMap(Generic[K, V]):
-    """A key's values come in the order of their targets' names, whichever was put first."""
+    """An index that many targets add to, and whose part from one target can be replaced alone.
+
+    A key's values come in the order of their targets' names, whichever was put first.
+    """
 
     def __init__(self) -> None:
         self._entries: dict[K, list[tuple[str, V]]] = {}

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from reconciler.code.graph import Graph
+from reconciler.code.sources import Path, Source
 from reconciler.model.addresses import Address, AddressIndex, block_of
 from reconciler.model.identifiers import kind_of
 from reconciler.model.summaries import is_object, name_of_object
@@ -12,15 +14,12 @@ from reconciler.resources import WATCHED
 from reconciler.state.copies import Copy, values_in
 from reconciler.state.model import Output, Resource
 from reconciler.state.values import unwrap
+from reconciler.util.multimap import grouped
 from reconciler.values.comparison import Comparison
 from reconciler.values.data_sources import DataSources
 from reconciler.values.hand_offs.kind import Read
 from reconciler.values.index import Index
 from reconciler.values.suspect_values import is_blank, suspect_blanks, suspect_copies
-
-if TYPE_CHECKING:
-    from reconciler.code.graph import Graph
-    from reconciler.code.sources import Path, Source
 
 
 class SourceValue(NamedTuple):
@@ -37,7 +36,7 @@ class SourceValue(NamedTuple):
 
 class Argument(NamedTuple):
     held: frozenset[str]
-    source_values: list[SourceValue]
+    reads: list[SourceValue]
     spelled: set[str]  # by literals
     complete: bool  # nothing is unknown
 
@@ -53,12 +52,7 @@ _UNKNOWN = Answer("unknown")
 
 class CodeValues:
     def __init__(
-        self,
-        graph: "Graph",
-        comparison: Comparison,
-        data: DataSources,
-        index: Index,
-        publishers: Mapping[Read, str],
+        self, graph: Graph, comparison: Comparison, data: DataSources, index: Index, publishers: Mapping[Read, str]
     ) -> None:
         self.graph, self.comparison, self.data, self.index, self.publishers = graph, comparison, data, index, publishers
         self._arguments: dict[tuple[Resource | Output, str | None], Argument | None] = {}
@@ -71,25 +65,23 @@ class CodeValues:
         return dict.fromkeys((*suspect_copies(self.comparison), *blanks))
 
     def of_copy(self, copy: Copy) -> Answer | None:
-        dependent, attribute, token = copy
-        return (
-            self._of_value(dependent, attribute, token.value) if token.value else self._of_blank(dependent, attribute)
-        )
-
-    def _of_value(self, dependent: Resource | Output, attribute: str | None, value: str) -> Answer | None:
         """None if the attribute is not written in the code."""
-        if not (argument := self._argument(dependent, attribute)):
-            return None
-        lost_by = {old.owned.resource for old in self.comparison.old_values.get(value, ())}
-        if having := [source_value for source_value in argument.source_values if value in source_value.values]:
+        if (key := copy[:2]) not in self._arguments:
+            self._arguments[key] = self._argument(*key)
+        argument = self._arguments[key]
+        if not copy.value:
+            return self._of_blank(copy, argument) if argument and argument.complete else _UNKNOWN
+        return argument and self._of_value(copy.dependent, copy.value, argument)
+
+    def _of_value(self, dependent: Resource | Output, value: str, argument: Argument) -> Answer:
+        lost_by = {old.owner for old in self.comparison.old_values.get(value, ())}
+        if having := [source_value for source_value in argument.reads if value in source_value.values]:
             # It may hold the value twice: rightly from the new owner, and from the one that lost it.
-            twice = any(
-                s.sure and s.address in lost_by and self._differs(s, argument, value) for s in argument.source_values
-            )
+            twice = any(s.sure and s.address in lost_by and self._differs(s, argument, value) for s in argument.reads)
             return Answer("right") if any(value in s.vouched for s in having) and not twice else _UNKNOWN
         if value in argument.spelled:
             return Answer("typed")
-        owners = [s for s in argument.source_values if s.direct and self._differs(s, argument, value)]
+        owners = [s for s in argument.reads if s.direct and self._differs(s, argument, value)]
         if self.comparison.is_in_use(value):  # a source that was never applied may be its owner under a new name
             owners = [s for s in owners if s.resource or names_owner(dependent, s)]
         if not (argument.complete and owners):
@@ -102,25 +94,16 @@ class CodeValues:
         new = _of_kind(owners[0].values - argument.held, value)
         return Answer("stale", owners[0], new[0] if len(new) == 1 else None)
 
-    def _of_blank(self, dependent: Resource | Output, attribute: str | None) -> Answer:
-        argument = self._argument(dependent, attribute)
-        if not (argument and argument.complete):
-            return _UNKNOWN
-        missing = [
-            s for s in argument.source_values if any(map(is_ip, s.values)) and s.values.isdisjoint(argument.held)
-        ]
+    def _of_blank(self, copy: Copy, argument: Argument) -> Answer:
+        missing = [s for s in argument.reads if any(map(is_ip, s.values)) and s.values.isdisjoint(argument.held)]
         if not missing:
             return Answer("right")
-        if argument.held - argument.spelled.union(*(source_value.values for source_value in argument.source_values)):
+        if argument.held - argument.spelled.union(*(each.values for each in argument.reads)):
             return _UNKNOWN  # it holds another value in that place
-        blank = is_blank(_value(dependent, attribute))
-        for source_value in missing:
-            watched = source_value.resource in self.comparison.resources
-            recorded = source_value.resource and source_value.resource.attributes.get(source_value.attribute)
-            if source_value.sure and source_value.direct and watched and (blank or not recorded):
-                return Answer(
-                    "stale", source_value, min(source_value.values) if len(source_value.values) == 1 else None
-                )
+        blank = is_blank(_value(copy.dependent, copy.attribute))
+        for each in (s for s in missing if s.sure and s.direct and s.resource in self.comparison.resources):
+            if blank or not (each.resource and each.resource.attributes.get(each.attribute)):
+                return Answer("stale", each, min(each.values) if len(each.values) == 1 else None)
         return _UNKNOWN
 
     def _differs(self, source_value: SourceValue, argument: Argument, value: str) -> bool:
@@ -135,36 +118,26 @@ class CodeValues:
         return (":" in value) == (source_value.attribute in watched.ipv6)
 
     def _argument(self, dependent: Resource | Output, attribute: str | None) -> Argument | None:
-        if (dependent, attribute) not in self._arguments:
-            sources = self.graph.sources(Address.parse(dependent.address), attribute or "value")
-            read = [source for source in sources if source.form != "derived"]
-            source_values = [
-                source_value for s in read if s.kind == "resource" for source_value in self._source_values_of(s)
-            ]
-            self._arguments[dependent, attribute] = (
-                Argument(
-                    _values(_value(dependent, attribute)),
-                    list(filter(None, source_values)),
-                    {value for source in read if source.literal for value in _values(source.literal.value)},
-                    all(source_values) and all(source.kind != "unknown" for source in sources),
-                )
-                if sources
-                else None
-            )
-        return self._arguments[dependent, attribute]
+        if not (sources := self.graph.sources(Address.parse(dependent.address), attribute or "value")):
+            return None
+        read = [source for source in sources if source.form != "derived"]
+        now = [each for source in read if source.kind == "resource" for each in self._source_values_of(source)]
+        spelled = {value for source in read if source.literal for value in _values(source.literal.value)}
+        complete = all(now) and all(source.kind != "unknown" for source in sources)
+        return Argument(_values(_value(dependent, attribute)), list(filter(None, now)), spelled, complete)
 
     @cached_property
     def _instances(self) -> AddressIndex[Resource]:
         current = (resource for resource in self.comparison.indexed.state.resources if not resource.deposed)
         return AddressIndex((Address.parse(resource.address), resource) for resource in current)
 
-    def _source_values_of(self, source: "Source") -> list[SourceValue | None]:
+    def _source_values_of(self, source: Source) -> list[SourceValue | None]:
         """None for each that cannot be told."""
         if source[:-1] not in self._source_values:
             self._source_values[source[:-1]] = list(self._read(source))
         return self._source_values[source[:-1]]
 
-    def _read(self, source: "Source") -> Iterator[SourceValue | None]:
+    def _read(self, source: Source) -> Iterator[SourceValue | None]:
         instances, rest = self._instances[source.address], (source.sure, not source.indirect)
         if source.address.names[0] in self.graph.configuration.dependencies:
             read = next((read for read in self.publishers if read.reader.address == source.address.names[0]), None)
@@ -182,17 +155,13 @@ class CodeValues:
         if source.attribute is None:
             yield None  # a whole object has attributes that lag
 
-    def _now(self, resource: Resource, attribute: str, path: "Path") -> tuple[frozenset[str], frozenset[str]] | None:
+    def _now(self, resource: Resource, attribute: str, path: Path) -> tuple[frozenset[str], frozenset[str]] | None:
         """Its values, and those among them that it vouches for."""
         if compared := self.comparison.resources.get(resource):
             if compared.seen is None and not self.comparison.is_certainly_gone(compared):
                 return None
-            now = compared.now(attribute)
-            if (
-                now
-                and not is_ip_aws_name(now)
-                and (made_from := dict(WATCHED[resource.type].host_names).get(attribute))
-            ):
+            now, made_from = compared.now(attribute), dict(WATCHED[resource.type].host_names).get(attribute)
+            if now and made_from and not is_ip_aws_name(now):
                 now = compared.now(made_from)
             return _values(now), _values(now)
         if reads := [read for read in self.publishers if read.reader is resource]:
@@ -202,17 +171,14 @@ class CodeValues:
         values = _values(_at(resource.attributes[attribute], path if resource.type == "terraform_remote_state" else ()))
         if resource.managed:
             return values, frozenset(v for v in values if self.comparison.indexed.state_only_owners.get(v) is resource)
-        return values, values & self._read_live.get(resource.address, set())
+        return values, values.intersection(self._read_live.get(resource.address, ()))
 
     @cached_property
-    def _read_live(self) -> dict[str, set[str]]:
+    def _read_live(self) -> dict[str, list[str]]:
         """What EC2 shows of each data source's objects."""
-        found: dict[str, set[str]] = {}
-        for owned in self.data.held:
-            found.setdefault(owned.resource, set()).add(owned.value)
-        return found
+        return grouped((owned.resource, owned.value) for owned in self.data.held)
 
-    def _published(self, read: Read, path: "Path") -> tuple[frozenset[str], frozenset[str]] | None:
+    def _published(self, read: Read, path: Path) -> tuple[frozenset[str], frozenset[str]] | None:
         index = self.index
         outputs = index.unstored(self.publishers[read]).published()
         if is_object(read.identity):
@@ -240,7 +206,7 @@ def _of_kind(values: frozenset[str], like: str) -> list[str]:
     return [value for value in values if kind_of(value) == kind_of(like)]
 
 
-def _at(value: Any, path: "Path") -> Any:
+def _at(value: Any, path: Path) -> Any:
     """Follows keys as far as they are known. A list is taken whole, as a set has no positions."""
     value = unwrap(value)
     for step in path:

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import chain
 from typing import Literal
 
 from reconciler.model.findings import Cause, OwnedValue
@@ -17,14 +17,15 @@ from reconciler.resources.nat_gateway import REGIONAL
 from reconciler.state.model import Resource
 from reconciler.state.regions import NEIGHBOURS
 from reconciler.state.values import members
+from reconciler.util.multimap import grouped
 from reconciler.values.eips import Eips
-from reconciler.values.floating import SECONDARY, secondary_ips
 from reconciler.values.indexed_state import IndexedState
 from reconciler.values.links import LinkIndex
 from reconciler.values.owned_values import is_watched_ip, watched_ips
 
 _STOPPED = ("stopping", "stopped")
 _IN_TRANSITION = ("pending", "stopping", "shutting-down")
+_SECONDARY = ("secondary_private_ips", "private_ips")  # these pass from node to node, as in a failover
 _IP_AWS_PARTS = ("public_ip", "ipv6_addresses")  # what an `ip.aws` name is made from
 
 
@@ -41,11 +42,18 @@ class ResourceComparison:
             return None
         return self.seen[attribute] if attribute in self.seen else self.resource.attributes.get(attribute)
 
+    def text(self, attribute: str) -> str:
+        return str(self.now(attribute) or "")
+
     def ip_attributes_now(self) -> Attributes:
         return {name: self.now(name) for name in WATCHED[self.resource.type].live_attributes}
 
     def ips_now(self) -> dict[str, str]:
         return dict(WATCHED[self.resource.type].ips(self.ip_attributes_now()))
+
+    @property
+    def recorded(self) -> Iterator[OwnedValue]:
+        return watched_ips(self.resource, self.account_region, self.resource.attributes)
 
     @property
     def instance_id(self) -> str:
@@ -54,9 +62,8 @@ class ResourceComparison:
     @property
     def lost_its_instance(self) -> bool:
         """A persistent spot request outlives an interruption. No instance changes its primary private IP."""
-        return bool(self.resource.text("spot_instance_id")) and self.now("private_ip") != self.resource.text(
-            "private_ip"
-        )
+        recorded = self.resource.text
+        return bool(recorded("spot_instance_id")) and self.now("private_ip") != recorded("private_ip")
 
     @property
     def unsettled(self) -> Literal["transition", "unseen"] | None:
@@ -87,19 +94,12 @@ class Comparison:
             and owned.resource_id not in indexed.by_id
             and owned.resource_id not in links.managed
         }
-        self.resources = {
-            resource: self._compare(resource, account_region)
-            for resource, account_region in indexed.account_regions.items()
-        }
-        self._past_owners: dict[str, list[OwnedValue]] = {}
-        for owned in past:
-            self._past_owners.setdefault(owned.value, []).append(owned)
+        self.resources = {r: self._compare(r, account_region) for r, account_region in indexed.account_regions.items()}
+        self._past_owners = grouped((owned.value, owned) for owned in past)
+        self._past_by_id = grouped((owned.resource_id, owned) for owned in past)
         self._proven = {s.account_region for s in self.resources.values() if s.seen}
-        self.owners: dict[str, list[Resource]] = {}
         self.ips_now = {resource: compared.ips_now() for resource, compared in self.resources.items()}
-        for resource, ips in self.ips_now.items():
-            for ip in ips:
-                self.owners.setdefault(ip, []).append(resource)
+        self.owners = grouped((ip, resource) for resource, ips in self.ips_now.items() for ip in ips)
         self.old_values: dict[str, list[Ownership]] = {}
         for old_value in (*self._old_in_state(), *self._gone_with_owner(), *self._old_in_past()):
             known = self.old_values.setdefault(old_value.owned.value, [])
@@ -113,7 +113,7 @@ class Comparison:
         for resource, unread in self.indexed.state_only.items():
             compared = self.resources.get(resource)
             if compared and compared.seen is None:
-                earlier.update(unread, watched_ips(resource, compared.account_region, resource.attributes))
+                earlier.update(unread, compared.recorded)
                 continue
             now.update(unread)
             if compared:
@@ -122,9 +122,7 @@ class Comparison:
 
     def rightful_owners(self, ip: str) -> list[Resource]:
         """Those that record the address and still hold it: a value built from one of them is right."""
-        return [
-            resource for resource in self.indexed.recorded_owners.get(ip, ()) if resource in self.owners.get(ip, ())
-        ]
+        return [each for each in self.indexed.recorded_owners.get(ip, ()) if each in self.owners.get(ip, ())]
 
     def is_in_use(self, ip: str) -> bool:
         return ip in self.owners or ip in self.indexed.unwatched_owners or self.live_eip(ip) is not None
@@ -138,13 +136,8 @@ class Comparison:
         if view and any(resource.text(name) in view.objects for name in NEIGHBOURS):
             return True  # what it was attached to is here, so this is the right place
         named = account_region.account and account_region.region and not account_region.guessed
-        return bool(
-            named or compared.unsettled is None or (account_region in self._proven and not account_region.guessed)
-        )
-
-    def name(self, resource_id: str) -> str:
-        resource = self.indexed.by_id.get(resource_id)
-        return resource.address if resource else resource_id
+        is_proven = account_region in self._proven and not account_region.guessed
+        return bool(named or compared.unsettled is None or is_proven)
 
     def cause(self, compared: ResourceComparison, attribute: str, old: str, new: str) -> Cause:
         if compared.seen is None or compared.now("instance_state") == "shutting-down" or compared.lost_its_instance:
@@ -179,11 +172,9 @@ class Comparison:
     def _compare(self, resource: Resource, account_region: AccountRegion) -> ResourceComparison:
         view = None if self.views is None else self.views.get(account_region)
         eips = Eips(self.indexed, self.links, view, self.dropped)
-        if view is None or WATCHED[resource.type].lookup(resource) is None:
-            return ResourceComparison(
-                resource, account_region, eips, {} if resource.deposed else eips.implied(resource)
-            )
-        return ResourceComparison(resource, account_region, eips, view.objects.get(resource.id))
+        if view is not None and WATCHED[resource.type].lookup(resource) is not None:
+            return ResourceComparison(resource, account_region, eips, view.objects.get(resource.id))
+        return ResourceComparison(resource, account_region, eips, {} if resource.deposed else eips.implied(resource))
 
     def _was_on_another_host(self, ip: str, compared: ResourceComparison) -> bool:
         resource, eip = compared.resource, compared.eips.managed(ip)
@@ -194,20 +185,14 @@ class Comparison:
 
     def _old_in_state(self) -> Iterator[Ownership]:
         for ip, recorded_owners in self.indexed.recorded_owners.items():
-            for resource in recorded_owners:
-                if resource not in self.owners.get(ip, ()):
-                    compared = self.resources[resource]
-                    owned = next(
-                        h for h in watched_ips(resource, compared.account_region, resource.attributes) if h.value == ip
-                    )
-                    yield self._old_value(owned, compared, "recorded")
+            for compared in (self.resources[each] for each in recorded_owners if each not in self.owners.get(ip, ())):
+                yield self._old_value(next(o for o in compared.recorded if o.value == ip), compared, "recorded")
 
     def _gone_with_owner(self) -> Iterator[Ownership]:
         for resource, compared in self.resources.items():
             if compared.seen is None or compared.lost_its_instance:
-                for owned in self.indexed.state_only[resource][
-                    compared.seen is not None :
-                ]:  # a spot request keeps its id
+                keeps_its_id = compared.seen is not None  # as a spot request does
+                for owned in self.indexed.state_only[resource][keeps_its_id:]:
                     if owned.attribute == "id" or not self._is_live(owned.value):
                         yield self._old_value(owned, compared, "recorded")
 
@@ -269,38 +254,24 @@ class Comparison:
         certain = compared.seen is not None or self.is_certainly_gone(compared)
         # With the same IPs only the type of host name has changed, and the old name may still resolve.
         certain = certain and not is_ip_aws_name(owned.value)
-        certain = certain and not (owned.attribute in SECONDARY and self._has_floated(owned.value, compared))
-        refresh_blocker = self.refresh_blocker(compared, *changed_now)
-        return Ownership(
-            owned, new, cause, status, refresh_blocker, compared.unsettled, certain, False, compared.instance_id
-        )
+        certain = certain and not (owned.attribute in _SECONDARY and self._has_floated(owned.value, compared))
+        blocker, instance = self.refresh_blocker(compared, *changed_now), compared.instance_id
+        return Ownership(owned, new, cause, status, blocker, compared.unsettled, certain, instance_id=instance)
 
     def _ip_behind_name(self, host: ResourceComparison, status: Literal["recorded", "past"]) -> OwnedValue | None:
         """The one whose loss ended the host's `ip.aws` name."""
-        resource = host.resource
-        had = watched_ips(resource, host.account_region, resource.attributes)
-        candidates = [*had, *(self._past_by_id.get(resource.id, ()) if status == "past" else ())]
-        lost = (
-            o
-            for name in _IP_AWS_PARTS
-            for o in candidates
-            if o.attribute == name and o.value not in self.ips_now[resource]
-        )
-        return next(lost, None)
-
-    @cached_property
-    def _past_by_id(self) -> dict[str, list[OwnedValue]]:
-        found: dict[str, list[OwnedValue]] = {}
-        for owned in self.past:
-            found.setdefault(owned.resource_id, []).append(owned)
-        return found
+        had = [*host.recorded, *(self._past_by_id.get(host.resource.id, ()) if status == "past" else ())]
+        lost = [owned for owned in had if owned.value not in self.ips_now[host.resource]]
+        return next((owned for name in _IP_AWS_PARTS for owned in lost if owned.attribute == name), None)
 
     def _has_floated(self, ip: str, was_on: ResourceComparison) -> bool:
         """What points at an IP that another node has taken over may mean the IP, and not its first node."""
         view, vpc = was_on.eips.view, was_on.now("vpc_id")
         here = (self.resources[owner].ip_attributes_now() for owner in self.owners.get(ip, ()))
         nearby = (seen for seen in view.objects.values() if seen.get("vpc_id") == vpc) if view and vpc else ()
-        return ip in secondary_ips(here) or ip in secondary_ips(nearby)
+        # A primary IP cannot be moved, only freed and given out again.
+        hosts = (host for host in chain(here, nearby) if ip != host.get("private_ip"))
+        return any(ip in members(host.get(name)) for host in hosts for name in _SECONDARY)
 
     def _still_exists(self, owned: OwnedValue) -> bool | None:
         """Of an owner that has left the state. None if there was no one to ask."""

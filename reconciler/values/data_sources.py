@@ -14,6 +14,7 @@ from reconciler.resources.nat_gateway import REGIONAL
 from reconciler.state.copies import Copy
 from reconciler.state.model import Resource, may_read
 from reconciler.state.values import members
+from reconciler.util.multimap import grouped
 from reconciler.values.comparison import Comparison
 from reconciler.values.data_values import DataOwner
 from reconciler.values.indexed_state import IndexedState
@@ -67,9 +68,7 @@ class DataSources:
         """Now and earlier. A read that failed does not bring back what the history shows as released."""
         entries = history if self.unread else ()
         released = {e.owned for e in entries if e.released_at} - {e.owned for e in entries if not e.released_at}
-        unread = self.unread - released
-        earlier = {old.owned for old in self.old_values if not old.still_exists}
-        return self.held | unread, earlier
+        return self.held | (self.unread - released), {old.owned for old in self.old_values if not old.still_exists}
 
     def owners_of(self, value: str) -> list[OwnedValue]:
         """The data sources that record the value, or did."""
@@ -91,10 +90,8 @@ class DataSources:
     @cached_property
     def by_value(self) -> dict[str, list[Ownership]]:
         """The old values, the likeliest owner of each first."""
-        found: dict[str, list[Ownership]] = {}
-        for old in sorted(self.old_values, key=lambda old: (not old.certain, old.rank)):
-            found.setdefault(old.value, []).append(old._replace(seen_by="data source"))
-        return found
+        likeliest_first = sorted(self.old_values, key=lambda old: old.rank)
+        return grouped((old.value, old._replace(seen_by="data source")) for old in likeliest_first)
 
     def _compare(self, owner: DataOwner) -> None:
         recorded, view = list(owner.recorded()), self.views.get(owner.account_region)
@@ -155,14 +152,6 @@ def _changed(owned: OwnedValue, live: Attributes, view: RegionView) -> Ownership
             cause = "eip_attached"
         else:
             cause = "stopped" if state.startswith("stop") else "restarted"
-    refresh_blocker = f"{owned.resource_id}, which {owned.resource} read, is {state}" if cause == "stopped" else None
-    changing = state in ("pending", "stopping")
-    return Ownership(
-        owned,
-        new,
-        cause,
-        "recorded",
-        refresh_blocker,
-        "transition" if changing else None,
-        instance_id=owned.resource_id,
-    )
+    blocker = f"{owned.resource_id}, which {owned.resource} read, is {state}" if cause == "stopped" else None
+    old = Ownership(owned, new, cause, "recorded", blocker, instance_id=owned.resource_id)
+    return old._replace(unsettled="transition") if state in ("pending", "stopping") else old

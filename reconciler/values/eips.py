@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from reconciler.model.live import Attributes, Eip, RegionView
 from reconciler.model.summaries import EipLink
 from reconciler.model.values import Token, is_ip_aws_name
+from reconciler.resources import HOSTS
 from reconciler.state.model import Resource
 from reconciler.values.indexed_state import IndexedState
 from reconciler.values.links import LinkIndex
@@ -74,9 +75,7 @@ class Eips:
         if resource.type == "aws_eip":
             links = self.links.of_eip(resource.id, resource.text("public_ip"))
             return {name: value for name, value in _as_declared(links[0]).items() if value} if links else {}
-        if resource.type in ("aws_instance", "aws_spot_instance_request"):
-            return self._implied_for_host(resource)
-        return {}
+        return self._implied_for_host(resource) if resource.type in HOSTS else {}
 
     def _is_from_pool(self, eip: Eip, links: list[EipLink]) -> bool:
         """It passes between a group's instances, each of which takes it as it boots, and no state puts it elsewhere."""
@@ -89,9 +88,8 @@ class Eips:
 
     def _has_ended(self, link: EipLink) -> bool:
         """An `aws_eip` goes on recording an association or a NAT gateway that the same apply destroyed."""
-        return link.type == "aws_eip" and (
-            link.association in self.dropped or (not link.instance and link.public_ip in self.dropped)
-        )
+        gone = link.association in self.dropped or (not link.instance and link.public_ip in self.dropped)
+        return link.type == "aws_eip" and gone
 
     def _implied_for_host(self, host: Resource) -> Attributes:
         recorded = host.text("public_ip")
@@ -122,9 +120,5 @@ class Eips:
 
 
 def _as_declared(link: EipLink) -> Attributes:
-    return {
-        "instance": link.instance,
-        "network_interface": link.interface,
-        "association_id": link.association,
-        "private_ip": link.private_ip,
-    }
+    ends = {"instance": link.instance, "network_interface": link.interface}
+    return ends | {"association_id": link.association, "private_ip": link.private_ip}

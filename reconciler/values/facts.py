@@ -3,8 +3,9 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
+from reconciler.code.graph import Graph
 from reconciler.model.findings import Finding
 from reconciler.model.ingress import LiveRules
 from reconciler.model.live import AccountRegion, Zone
@@ -15,6 +16,7 @@ from reconciler.model.values import Ownership
 from reconciler.state.copies import Copy
 from reconciler.state.model import Output, Resource, may_read
 from reconciler.util.errors import ReconcilerError
+from reconciler.util.multimap import grouped
 from reconciler.values.code_values import CodeValues
 from reconciler.values.comparison import Comparison
 from reconciler.values.data_sources import DataSources
@@ -28,9 +30,6 @@ from reconciler.values.networks import Networks
 from reconciler.values.options import CheckOptions
 from reconciler.values.previous import Previous
 from reconciler.values.sensitive import fingerprint
-
-if TYPE_CHECKING:
-    from reconciler.code.graph import Graph
 
 Dependent = Resource | Output
 T = TypeVar("T")
@@ -46,7 +45,7 @@ class Facts:
     reads: Sequence[Read]
     previous: Previous | None  # None if no earlier version was read
     relations: Relations
-    graph: "Graph | None" = None
+    graph: Graph | None = None
     earlier: Sequence[Finding] = ()  # the findings of the last cycle
     can_plan: bool = False  # the target has a working directory
     verdicts: Mapping[str, PlanVerdict] = field(default_factory=dict)  # what Terraform's plans said, by finding id
@@ -134,15 +133,27 @@ class Facts:
         identities = [read.identity for read in self.reads_behind(copy.dependent, copy.value)]
         return self.index.hand_offs.outdated(self.target, identities, copy.value)
 
+    def route(self, copy: Copy, origin: str) -> tuple[str, ...]:
+        """The targets through which it may have come from that one."""
+        publishers = (self.publishers[read] for read in self.reads_behind(copy.dependent, copy.value))
+        return next(filter(None, (self.index.hand_offs.route(publisher, origin) for publisher in publishers)), ())
+
+    def proves(self, read: Read) -> bool:
+        """Whether what its publisher has is what it would get if it read again."""
+        return self.index.hand_offs.proves(read.identity, self.target)
+
+    def source(self, owner: str, target: str) -> dict[str, Any]:
+        """The fields that file a finding under an owner. `target` is empty for one in this state."""
+        first_name, here = self.index.first_name(target), self.target if target else None
+        where = {"source_target": target or None, "source_first_name": first_name, "dependent_target": here}
+        return {"source": owner or None, **where}
+
     def source_of(self, read: Read, name: str) -> dict[str, Any]:
-        """The fields that file a finding under the output or the object of that name."""
-        publisher = self.publishers[read]
-        return {
-            "source": self.index.summaries[publisher].address_of(name),
-            "source_target": publisher,
-            "source_first_name": self.index.first_name(publisher),
-            "dependent_target": self.target,
-        }
+        """Under the output or the object of that name."""
+        return self.source(self.index.summaries[self.publishers[read]].address_of(name), self.publishers[read])
+
+    def if_other(self, target: str) -> str:
+        return "" if target == self.target else target
 
     def data_behind(self, dependent: Dependent, value: str) -> Iterator[Resource]:
         """The data sources that the dependent may have got the value from."""
@@ -170,10 +181,7 @@ class Facts:
 
 
 def _by_dependent(facts: Facts, value: str) -> dict[str, list[Copy]]:
-    found: dict[str, list[Copy]] = {}
-    for copy in facts.copies(value):
-        found.setdefault(copy.dependent.address, []).append(copy)
-    return found
+    return grouped((copy.dependent.address, copy) for copy in facts.copies(value))
 
 
 def _data_holding(facts: Facts, value: str) -> list[Resource]:

@@ -1,8 +1,10 @@
 """What the code says about a dependent: whether it follows its owner's version, or is replaced with its parent."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from reconciler.code.graph import Graph
+from reconciler.code.sources import Source
 from reconciler.model.addresses import Address
 from reconciler.resources.children import PARENTS, Child
 from reconciler.resources.versions import UPDATED_IN_PLACE, VERSIONED, VersionUse, number
@@ -10,17 +12,13 @@ from reconciler.state.model import Resource
 from reconciler.values.facts import Facts
 from reconciler.values.generations import versions_of
 
-if TYPE_CHECKING:
-    from reconciler.code.graph import Graph
-    from reconciler.code.sources import Source
-
 
 class Following(NamedTuple):
     attributes: tuple[str, ...]  # the owner's, that it may follow; none if it is pinned or ignored
     sure: bool = False
 
 
-def following(use: VersionUse, graph: "Graph | None") -> Following:
+def following(use: VersionUse, graph: Graph | None) -> Following:
     address, every = Address.parse(use.dependent.address), tuple(VERSIONED[use.owner.type].attributes)
     if not graph or graph.configuration.may_be_overridden or not (block := graph.block(address)):
         return Following(every)
@@ -56,7 +54,7 @@ def _moves_with(use: VersionUse, follows: Following) -> Iterator[bool]:
             yield follows.sure or versions_of(use.owner).get(name) == use.version
 
 
-def is_triggered_by(dependent: Resource, parent: Resource, graph: "Graph | None") -> bool:
+def is_triggered_by(dependent: Resource, parent: Resource, graph: Graph | None) -> bool:
     """Whether its `lifecycle` reads the parent, as `replace_triggered_by` does."""
     address = Address.parse(dependent.address)
     if not graph or not (block := graph.block(address)):
@@ -64,7 +62,7 @@ def is_triggered_by(dependent: Resource, parent: Resource, graph: "Graph | None"
     return any(_is_of(source, parent) for each in block.conditions for source in graph.trace(address, each))
 
 
-def is_replaced_with_parent(child: Child, graph: "Graph | None") -> bool | None:
+def is_replaced_with_parent(child: Child, graph: Graph | None) -> bool | None:
     """A state cannot show it: the child comes back just as it was. None if the code does not tell either.
 
     Only the parent's name is known while it is planned. Whatever else names it is not, and so replaces the child.
@@ -81,5 +79,5 @@ def is_replaced_with_parent(child: Child, graph: "Graph | None") -> bool | None:
     return parent.block in resource.dependencies and (None if by_name else True)
 
 
-def _is_of(source: "Source", resource: Resource) -> bool:
+def _is_of(source: Source, resource: Resource) -> bool:
     return source.kind == "resource" and source.address.contains(Address.parse(resource.address))

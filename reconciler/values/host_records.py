@@ -10,7 +10,8 @@ from reconciler.resources.traffic import DNS_TYPES
 from reconciler.state.copies import Copy
 from reconciler.state.model import Output, Resource
 from reconciler.util.globs import matches_any
-from reconciler.values.comparison import Comparison, ResourceComparison
+from reconciler.util.multimap import grouped
+from reconciler.values.comparison import Comparison
 
 _RECORD_VALUES = ("records", "value", "content", "rrdatas", "addresses", "data", "target", "answer", "answers", "rdata")
 _INTERNAL = re.compile(r"10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.")
@@ -19,11 +20,9 @@ _INTERNAL = re.compile(r"10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.")
 class HostRecords:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
-        self.hosts: dict[str, list[ResourceComparison]] = {}  # by block
+        hosts = (each for each in comparison.resources.items() if each[0].type in HOSTS and not each[0].deposed)
+        self.hosts = grouped((host.block, compared) for host, compared in hosts)
         self._served: dict[tuple[str, str], bool] = {}
-        for resource, compared in comparison.resources.items():
-            if resource.type in HOSTS and not resource.deposed:
-                self.hosts.setdefault(resource.block, []).append(compared)
 
     def is_stray(self, copy: Copy) -> bool:
         record = copy.dependent
@@ -42,9 +41,8 @@ class HostRecords:
         key = block, scope = block_of(record.address), _scope(ip)
         if key not in self._served:
             served = self._addresses_by_block[block]
-            owned = (
-                self.comparison.ips_now[s.resource] for hosts in self.hosts_behind(record) for s in self.hosts[hosts]
-            )
+            hosts = (host for block in self.hosts_behind(record) for host in self.hosts[block])
+            owned = (self.comparison.ips_now[host.resource] for host in hosts)
             alike = ([own for own in ips if _scope(own) == scope] or ips for ips in owned)
             self._served[key] = not any(map(served.isdisjoint, alike))
         return self._served[key]
@@ -52,19 +50,12 @@ class HostRecords:
     @cached_property
     def _addresses_by_block(self) -> dict[str, set[str]]:
         """Built on first use, as few states have a record to suspect. A record is also keyed by its own address."""
-        found: dict[str, set[str]] = {}
-        for owners in (self.comparison.owners, self.comparison.indexed.recorded_owners):
-            for ip, resources in owners.items():
-                for resource in resources:
-                    found.setdefault(resource.block, set()).add(ip)
-        for block, ip in self._elastic_ips():
-            found.setdefault(block, set()).add(ip)
-        for ip, copies in self.comparison.indexed.copies.items():
-            for dependent, _, _ in copies:
-                if isinstance(dependent, Resource):
-                    for key in (dependent.block, dependent.address):
-                        found.setdefault(key, set()).add(ip)
-        return found
+        indexed = self.comparison.indexed
+        owned = (each for owners in (self.comparison.owners, indexed.recorded_owners) for each in owners.items())
+        pairs = [*((resource.block, ip) for ip, resources in owned for resource in resources), *self._elastic_ips()]
+        held = ((each, ip) for ip, copies in indexed.copies.items() for each, _, _ in copies)
+        pairs += ((key, ip) for each, ip in held if isinstance(each, Resource) for key in (each.block, each.address))
+        return {block: set(ips) for block, ips in grouped(pairs).items()}
 
     def _elastic_ips(self) -> Iterator[tuple[str, str]]:
         """By the block that attaches each and by its instance, which records none on a second interface."""

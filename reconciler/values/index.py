@@ -71,11 +71,8 @@ class Index:
             self._sensitive.put(target, ((value, None) for value in unstored.sensitive))
 
     def drop(self, target: str) -> None:
-        self.summaries.pop(target, None)
-        self._unstored.pop(target, None)
-        self._published.pop(target, None)
-        self._lost.pop(target, None)
-        self._read_at.pop(target, None)
+        for each in (self.summaries, self._unstored, self._published, self._lost, self._read_at):
+            each.pop(target, None)
         self.replaced_principals.pop(target, None)
         self._hand_offs = None
         for part in (self.links, self.ip_owners, self.old_values, self._sensitive, self._holding, self._records):

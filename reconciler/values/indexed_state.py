@@ -14,6 +14,7 @@ from reconciler.state.copies import Copy, find_values, index_copies
 from reconciler.state.model import Output, Resource, State, may_read
 from reconciler.state.regions import locate
 from reconciler.state.values import members
+from reconciler.util.multimap import grouped
 from reconciler.values.hand_offs.leaves import leaves_of
 from reconciler.values.links import links_in
 from reconciler.values.owned_values import state_only_values, watched_in
@@ -30,23 +31,18 @@ class IndexedState:
         self.by_id = {resource.id: resource for resource in self.account_regions}
         self.by_address = {resource.address: resource for resource in self.account_regions if not resource.deposed}
         self.state_only = state_only_values(state, self.account_regions)
-        self.state_only_owners = {
-            owned.value: resource for resource, values in self.state_only.items() for owned in values
-        }
+        self.state_only_owners = {owned.value: owner for owner, values in self.state_only.items() for owned in values}
         self.links = links_in(state, self.state_only)
         find = cache(find_values)  # both read every output, and there can be more than `find_values` keeps
         self.copies = index_copies(state, self._own_attributes, find)
         self.leaves = leaves_of({output.name: output.value for output in state.outputs}, find)
-        self.recorded_owners: dict[str, list[Resource]] = {}
-        for resource in self.account_regions:
-            for ip in dict(WATCHED[resource.type].ips(resource.attributes)):
-                self.recorded_owners.setdefault(ip, []).append(resource)
+        ips = ((resource, dict(WATCHED[resource.type].ips(resource.attributes))) for resource in self.account_regions)
+        self.recorded_owners = grouped((ip, resource) for resource, its in ips for ip in its)
 
     @cached_property
     def mentions(self) -> frozenset[str]:
-        return frozenset(
-            map(stored_form, self.copies.keys() - self.recorded_owners.keys() - self.state_only_owners.keys())
-        )
+        others = (v for v in self.copies if v not in self.recorded_owners and v not in self.state_only_owners)
+        return frozenset(map(stored_form, others))
 
     @cached_property
     def output_values(self) -> frozenset[tuple[str, str]]:
@@ -104,13 +100,8 @@ class IndexedState:
     @cached_property
     def unexplained(self) -> set[str]:
         """The values in use that only the past could account for."""
-        return {
-            value
-            for value, copies in self.copies.items()
-            if value not in self.state_only_owners
-            and may_be_owned(value)
-            and not all(self._has_evident_owner(value, r) for r in copies)
-        }
+        others = (value for value in self.copies if value not in self.state_only_owners and may_be_owned(value))
+        return {value for value in others if not all(self._has_evident_owner(value, c) for c in self.copies[value])}
 
     def may_have_owned(self, values: Iterable[str]) -> set[str]:
         """Its past is not searched for an AMI or a subnet, unless it manages such things."""
@@ -129,9 +120,8 @@ class IndexedState:
         for owned in past:
             account_region, kind = AccountRegion(owned.account, owned.region), WATCHED.get(owned.type)
             near = owned.region and (not accounts or owned.account in accounts)
-            wanted = account_region in account_regions or (
-                near and (thorough or owned.value in self.copies or not account_regions)
-            )
+            matters = thorough or owned.value in self.copies or not account_regions
+            wanted = account_region in account_regions or (near and matters)
             if kind and wanted and kind.found_by == "id" and owned.resource_id not in self.by_id:
                 yield account_region, Lookup(kind.listing, owned.resource_id)
 
@@ -153,7 +143,5 @@ def may_be_owned(value: str) -> bool:
 
 
 def _record_key(record: Resource) -> RecordKey:
-    text = record.text
-    return RecordKey(
-        zone_id(text("zone_id")), dns_name(text("fqdn") or text("name")), text("type"), text("set_identifier")
-    )
+    name = dns_name(record.text("fqdn") or record.text("name"))
+    return RecordKey(zone_id(record.text("zone_id")), name, record.text("type"), record.text("set_identifier"))

@@ -20,17 +20,14 @@ _CIDRS = ("cidr_blocks", "ipv6_cidr_blocks", "cidr_ipv4", "cidr_ipv6")
 def with_rules(summary: StateSummary, comparison: Comparison, regions: Collection[AccountRegion]) -> StateSummary:
     """Adds the rules that the state holds, and the IPs that its target looks for in the rules of `regions`."""
     rule_searches = (rule_search(region, old) for region in regions for old in released_ips(summary, comparison))
-    return replace(
-        summary, rules=frozenset(_rules_in(comparison.indexed.state.resources)), rule_searches=frozenset(rule_searches)
-    )
+    rules = frozenset(_rules_in(comparison.indexed.state.resources))
+    return replace(summary, rules=rules, rule_searches=frozenset(rule_searches))
 
 
 def _rules_in(resources: Iterable[Resource]) -> Iterator[str]:
     for resource in (r for r in resources if "security_group" in r.type and r.managed and not r.deposed):
         if resource.type in ("aws_security_group", "aws_default_security_group"):
-            yield from (
-                f"{INLINE}{rule}" for block in resource.blocks("ingress") for rule in _rules(resource.id, block)
-            )
+            yield from (f"{INLINE}{r}" for block in resource.blocks("ingress") for r in _rules(resource.id, block))
         elif resource.type == "aws_vpc_security_group_ingress_rule" or resource.text("type") == "ingress":
             yield from map(str, _rules(resource.text("security_group_id"), resource.attributes))
 

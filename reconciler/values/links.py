@@ -18,14 +18,10 @@ def links_in(state: State, unread: Mapping[Resource, list[OwnedValue]]) -> Links
     links = [link for resource in current if resource.type in LINKS for link in LINKS[resource.type](resource)]
     managed = {resource.id: resource.address for resource in current if resource.type in WATCHED and resource.id}
     owned = (owned for values in unread.values() for owned in values)
-    return Links(
-        [link for link in links if isinstance(link, EipLink)],
-        {link for link in links if not isinstance(link, EipLink)}.union(
-            network_facts(state), *map(mirror_facts, current)
-        ),
-        managed,
-        {each.value: each.resource for each in owned if each.value not in managed and not is_ip(each.value)},
-    )
+    facts = {link for link in links if not isinstance(link, EipLink)}
+    facts.update(network_facts(state), *map(mirror_facts, current))
+    identifiers = {each.value: each.resource for each in owned if each.value not in managed and not is_ip(each.value)}
+    return Links([link for link in links if isinstance(link, EipLink)], facts, managed, identifiers)
 
 
 class LinkIndex:
@@ -46,9 +42,7 @@ class LinkIndex:
         self.networks.put(target, (fact for fact in links.facts if fact[1].startswith(KINDS)))
         self.managed.put(target, ((id_, (target, owner)) for id_, owner in links.managed.items()))
         self.identifiers.put(target, ((value, (target, owner)) for value, owner in links.identifiers.items()))
-        keys = (
-            (link, members([link.allocation, link.public_ip, link.instance, link.interface])) for link in links.eips
-        )
+        keys = ((e, members([e.allocation, e.public_ip, e.instance, e.interface])) for e in links.eips)
         self._eips.put(target, ((key, link) for link, named in keys for key in named))
 
     def drop(self, target: str) -> None:

@@ -8,6 +8,7 @@ from reconciler.resources import SUBNET_IPS, WATCHED
 from reconciler.resources.identifiers import own_values
 from reconciler.state.model import Resource, State
 from reconciler.state.regions import locate
+from reconciler.util.multimap import grouped
 
 _NOT_ASKED = AccountRegion("", "")
 
@@ -25,32 +26,20 @@ def watched_ips(resource: Resource, where: AccountRegion, attributes: dict[str, 
         yield OwnedValue(ip, attribute, resource.address, resource.id, resource.type, where.account, where.region)
 
 
-def state_only_values(
-    state: State, account_regions: Mapping[Resource, AccountRegion]
-) -> dict[Resource, list[OwnedValue]]:
+def state_only_values(state: State, regions: Mapping[Resource, AccountRegion]) -> dict[Resource, list[OwnedValue]]:
     """All the others: those that EC2 is not asked for, and that change only when the state does."""
-    found = {}
+    found = []
     for resource in state.resources:
-        values = {resource.id: "id"} if resource in account_regions else {}
-        for value, attribute in own_values(
-            resource, SUBNET_IPS.get(resource.type, ""), watched=resource.type in WATCHED
-        ):
+        values, subnet_ips = {resource.id: "id"} if resource in regions else {}, SUBNET_IPS.get(resource.type, "")
+        for value, attribute in own_values(resource, subnet_ips, watched=resource.type in WATCHED):
             values.setdefault(value, attribute)
         if values:
             # The first value stands for the resource: its `id` may be a name, which is not ours to store.
-            rest = resource.address, next(iter(values)), resource.type, *account_regions.get(resource, _NOT_ASKED)[:2]
-            found[resource] = [OwnedValue(value, attribute, *rest) for value, attribute in values.items()]
+            rest = resource.address, next(iter(values)), resource.type, *regions.get(resource, _NOT_ASKED)[:2]
+            found += [(resource, OwnedValue(value, attribute, *rest)) for value, attribute in values.items()]
     # A stage stands in as the owner of its API's host name only where the API does not report it.
-    apis = {owned.value for values in found.values() for owned in values if owned.attribute == "api_endpoint"}
-    return (
-        {
-            resource: kept
-            for resource, values in found.items()
-            if (kept := [owned for owned in values if owned.attribute != "invoke_url" or owned.value not in apis])
-        }
-        if apis
-        else found
-    )
+    apis = {owned.value for _, owned in found if owned.attribute == "api_endpoint"}
+    return grouped(each for each in found if each[1].attribute != "invoke_url" or each[1].value not in apis)
 
 
 def recorded_in(state: State) -> list[OwnedValue]:

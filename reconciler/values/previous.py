@@ -14,28 +14,15 @@ _KEPT = ("associate_public_ip_address", "ipv6_addresses")
 
 def previous_attributes(earlier: State, state: State) -> Previous:
     """An instance's by its id, and a versioned resource's by its address."""
-    return {**_of_hosts(earlier, state), **_of_versioned(earlier, state)}
-
-
-def _of_versioned(earlier: State, state: State) -> Previous:
-    before, after = (
-        {r.address: r.attributes for r in version.resources if r.managed and r.type in VERSIONED and not r.deposed}
-        for version in (earlier, state)
-    )
+    before, after = _tracked(earlier), _tracked(state)
     return {
-        address: {name: value for name, value in was.items() if value != after[address].get(name)}
-        for address, was in before.items()
-        if after.get(address, was) != was
+        key: changed
+        for key, was in before.items()
+        if key in after and (changed := {name: value for name, value in was.items() if value != after[key].get(name)})
     }
 
 
-def _of_hosts(earlier: State, state: State) -> Previous:
-    before, after = (
-        {r.id: r.attributes for r in version.resources if r.managed and r.type in HOSTS} for version in (earlier, state)
-    )
-    return {
-        id_: changed
-        for id_, was in before.items()
-        if id_ in after
-        and (changed := {name: was[name] for name in _KEPT if name in was and was[name] != after[id_].get(name)})
-    }
+def _tracked(state: State) -> Previous:
+    managed = [resource for resource in state.resources if resource.managed]
+    hosts = {r.id: {n: r.attributes[n] for n in _KEPT if n in r.attributes} for r in managed if r.type in HOSTS}
+    return hosts | {r.address: r.attributes for r in managed if r.type in VERSIONED and not r.deposed}

@@ -1,5 +1,6 @@
 """Which of a state's old IPs someone else can be given. Live DNS and live firewall rules are searched for these."""
 
+from reconciler.model.findings import Finding
 from reconciler.model.live import AccountRegion
 from reconciler.model.values import Ownership, is_ip
 from reconciler.values.comparison import Comparison
@@ -26,6 +27,11 @@ def is_given_up(value: str, facts: Facts) -> bool:
     if any(old.network is not None or old.elastic or facts.new_owners(old) for old in evidence):
         return False
     return any(is_released(old, facts.comparison) if old.target == facts.target else _left_ec2(old) for old in evidence)
+
+
+def forgotten(seen: Finding, facts: Facts) -> list[str]:
+    """Those of an earlier finding's old values that nobody has now, and that no past accounts for any more."""
+    return [old for old, _ in seen.old_to_new if old not in facts.comparison.old_values and not facts.has_owner(old)]
 
 
 def _left_ec2(old: Ownership) -> bool:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from reconciler.model.actions import Action
-from reconciler.model.findings import Finding, OwnedValue
+from reconciler.model.findings import Finding, OwnedValue, Summary
 from reconciler.model.identifiers import may_run_on, stored_form
 from reconciler.model.lookups import id_in
 from reconciler.model.summaries import EipLink, Leaves, Links, StateSummary, output_of
@@ -72,6 +72,8 @@ def concealed(finding: Finding, secrets: Collection[str], salt: str) -> Finding:
     def if_plain(text: str | None) -> str | None:
         return text if text and without(text) == text else None
 
+    said = finding.summary
+    text, value, reason, *remarks = map(without, (said.text, said.value, said.reason, *said.remarks))
     quotes_one = any(without(word) != word for word in finding.action.arguments)
     return replace(
         finding,
@@ -80,8 +82,7 @@ def concealed(finding: Finding, secrets: Collection[str], salt: str) -> Finding:
         resource_id=if_plain(finding.resource_id),
         old_to_new=tuple((old, if_plain(new)) for old, new in finding.old_to_new if old not in secrets),
         fingerprints=tuple(fingerprint(old, salt) for old, _ in finding.old_to_new if old in secrets),
-        summary=without(finding.summary),
-        brief=without(finding.brief),
+        summary=Summary(text, value, reason, tuple(remarks), said.change),
         step=without(finding.step),
         action=Action() if quotes_one else finding.action,
     )

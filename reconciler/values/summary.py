@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from reconciler.code.graph import Graph
 from reconciler.model.addresses import Address
 from reconciler.model.findings import OwnedValue
 from reconciler.model.identifiers import is_id, stored_form
@@ -23,9 +24,6 @@ from reconciler.values.indexed_state import IndexedState
 from reconciler.values.nat_ips import new_nat_ips
 from reconciler.values.networks import Networks
 from reconciler.values.sensitive import Marks
-
-if TYPE_CHECKING:
-    from reconciler.code.graph import Graph
 
 _WRITTEN_TOGETHER = timedelta(minutes=1)  # as when states are copied or pulled, in any order
 
@@ -105,9 +103,7 @@ def is_rolled_back(indexed: IndexedState, before: StateSummary | None) -> bool:
         return False
     if before.lineage_serial == state.lineage_serial:
         return before.rolled_back
-    replaced = (
-        old.value for old in before.old_values if old.status == "past" and old.cause == "removed" and old.successor
-    )
+    replaced = (o.value for o in before.old_values if o.status == "past" and o.cause == "removed" and o.successor)
     back = any(is_id(value) and value in indexed.state_only_owners for value in replaced)
     return back or state.serial < int(before.lineage_serial.rpartition("/")[2])
 
@@ -116,10 +112,6 @@ def unstored(comparison: Comparison, marks: Marks, ends: Ends) -> Unstored:
     own = set().union(*comparison.owned_values()) if marks.attributes else set()
     hidden = {each.value for each in own if marks.hides(each)} - {each.value for each in own if not marks.hides(each)}
     return Unstored(comparison.indexed.state.outputs, marks.values | hidden, frozenset(hidden), _objects(ends))
-
-
-def _published(each: Publication) -> Published:
-    return Published(each.resource.address, each.version, proves=each.value is not None)
 
 
 def _copied(ends: Ends) -> dict[str, Leaves]:
@@ -136,7 +128,7 @@ def _objects(ends: Ends) -> dict[str, Any]:
     return {name_of_object(each.identity): each.value for each in written if each.value is not None}
 
 
-def without_ignored(ends: Ends, graph: "Graph | None") -> Ends:
+def without_ignored(ends: Ends, graph: Graph | None) -> Ends:
     """A value under `ignore_changes` is set outside Terraform, so its state may have any earlier one."""
 
     def is_ignored(each: Publication) -> bool:
@@ -149,9 +141,8 @@ def without_ignored(ends: Ends, graph: "Graph | None") -> Ends:
 def is_private(owned: OwnedValue) -> bool:
     """Whether it is an IP that another network can repeat."""
     kind = WATCHED.get(owned.type)
-    return is_ip(owned.value) and (
-        not kind.is_public(owned.attribute, owned.value) if kind else owned.type in SUBNET_IPS
-    )
+    in_subnet = not kind.is_public(owned.attribute, owned.value) if kind else owned.type in SUBNET_IPS
+    return is_ip(owned.value) and in_subnet
 
 
 def _ips(comparison: Comparison) -> Iterator[tuple[OwnedValue, Resource]]:

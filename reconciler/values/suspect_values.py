@@ -1,5 +1,6 @@
 """The values that a state cannot vouch for, and so are worth looking up in its code. Cheap, and parses nothing."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -60,9 +61,7 @@ def _is_judged(dependent: Resource | Output) -> bool:
 
 def _ips(comparison: Comparison) -> Iterator[Copy]:
     indexed = comparison.indexed
-    sizes: dict[str, int] = {}
-    for resource in comparison.resources:
-        sizes[resource.block] = sizes.get(resource.block, 0) + 1
+    sizes = Counter(resource.block for resource in comparison.resources)
     elastic = {link.public_ip for link in indexed.links.eips}
     elastic.update(r.text("public_ip") for r in comparison.resources if r.type == "aws_eip")
     # A host with no Elastic IP may once have had any of them.
@@ -79,14 +78,11 @@ def _ips(comparison: Comparison) -> Iterator[Copy]:
                 continue
             elif read := [owner for owner in owners if owner.block in dependent.dependencies]:
                 # Dependencies do not say which instance of a block is read, nor whether it is read directly.
-                suspect = ip in elastic and (
-                    all(owner.type in HOSTS and sizes[owner.block] > 1 for owner in read)
-                    or not bare.isdisjoint(dependent.dependencies)
-                )
+                of_several = all(owner.type in HOSTS and sizes[owner.block] > 1 for owner in read)
+                suspect = ip in elastic and (of_several or not bare.isdisjoint(dependent.dependencies))
             else:  # an owner that has left the state is still among the dependencies
-                suspect = bool(sizes and not owners) or any(
-                    Address.parse(b).type in WATCHED for b in dependent.dependencies
-                )
+                types = (Address.parse(block).type for block in dependent.dependencies)
+                suspect = bool(sizes and not owners) or any(each in WATCHED for each in types)
             if (suspect or ip in comparison.old_values) and _is_judged(dependent):
                 yield copy
 

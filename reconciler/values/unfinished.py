@@ -1,13 +1,9 @@
 """The owners that have left a state although its code still asks for them, as after an apply that failed halfway."""
 
-from typing import TYPE_CHECKING
-
+from reconciler.code.graph import Graph
 from reconciler.model.addresses import Address
 from reconciler.model.values import Ownership
 from reconciler.values.comparison import Comparison
-
-if TYPE_CHECKING:
-    from reconciler.code.graph import Graph
 
 
 def departed(comparison: Comparison) -> dict[str, list[Ownership]]:
@@ -21,7 +17,7 @@ def departed(comparison: Comparison) -> dict[str, list[Ownership]]:
     return {owner: olds for owner, olds in found.items() if owner not in present} if present or state.outputs else {}
 
 
-def is_declared(graph: "Graph | None", address: str) -> bool | None:
+def is_declared(graph: Graph | None, address: str) -> bool | None:
     """None if there is no code, or it cannot tell."""
     if graph is None:
         return None
@@ -30,7 +26,7 @@ def is_declared(graph: "Graph | None", address: str) -> bool | None:
     return declares(graph.configuration, Address.parse(address))
 
 
-def still_declared(comparison: Comparison, graph: "Graph | None") -> frozenset[str]:
+def still_declared(comparison: Comparison, graph: Graph | None) -> frozenset[str]:
     return frozenset(owner for owner in departed(comparison) if is_declared(graph, owner))
 
 

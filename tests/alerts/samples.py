@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from reconciler.model.actions import Action
-from reconciler.model.findings import Finding
+from reconciler.model.findings import Finding, Summary
 from reconciler.model.incidents import Delivery, Incident, incident_key
 
 START = datetime(2030, 1, 7, 12, tzinfo=UTC)  # a Monday
@@ -21,7 +21,7 @@ def finding(address="output.ip", severity="warning", **fields):
         "source": WEB,
         "remedy": "refresh",
         "cause": "restarted",
-        "summary": f"{address} holds an old address.",
+        "summary": Summary(f"{address} holds an old address."),
         "action": Action("apply"),
         "step": "Apply",
     }

@@ -5,6 +5,7 @@ import yaml
 
 from reconciler.alerts.message import compose
 from reconciler.alerts.progress import followed, started
+from reconciler.model.findings import Summary
 from reconciler.model.incidents import Notice
 from reconciler.model.records import TargetRecord
 from tests.alerts.samples import delivery, finding, incident
@@ -65,7 +66,7 @@ def test_a_sensitive_value_is_explained_and_not_quoted(site):
 
 
 def test_a_finding_from_an_earlier_release_keeps_its_whole_summary():
-    found = finding(summary='a.b["x. Y"] holds 10.0.0.1, which was old. More.')
+    found = finding(summary=Summary('a.b["x. Y"] holds 10.0.0.1, which was old. More.'))
     assert compose(Notice("opened", incident(findings=(found,)))).lines == (f"- warning: {found.summary}",)
 
 

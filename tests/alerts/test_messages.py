@@ -9,6 +9,7 @@ import pytest
 from reconciler.alerts.message import compose
 from reconciler.alerts.sinks.slack import Slack
 from reconciler.model.actions import Action
+from reconciler.model.findings import Prevention
 from reconciler.model.incidents import Notice
 from tests.alerts.samples import finding, incident
 from tests.support import builders as b
@@ -48,7 +49,7 @@ def test_the_longest_names_and_largest_digest_fit(receiver, filler):
             f"{n}{name}",
             step=f"{n}{name}",
             action=Action("run", arguments=("run", filler * 1400)),
-            prevention=f"{n}{name}",
+            prevention=Prevention(f"{n}{name}"),
         )
         for n in range(30)
     )

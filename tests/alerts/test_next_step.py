@@ -7,6 +7,7 @@ import pytest
 from reconciler.alerts.due import Subscription, delivery_of, due
 from reconciler.alerts.progress import MOST_DONE_KEPT, followed, started
 from reconciler.model.actions import Action, Location
+from reconciler.model.findings import Summary
 from reconciler.model.incidents import Notice
 from reconciler.model.records import TargetRecord
 from reconciler.model.workdir import Workdir
@@ -116,7 +117,7 @@ def next_notice(before, *findings, records=RECORDS):
 @pytest.mark.parametrize(
     ("change", "asks"),
     [
-        ({"summary": "Other words.", "locations": (Location("main.tf", 9),)}, False),
+        ({"summary": Summary("Other words."), "locations": (Location("main.tf", 9),)}, False),
         ({"step": "Run", "action": Action("apply", Workdir("tofu", "prod"))}, False),
         ({"remedy": "review"}, True),
         ({"old_to_new": ((OLD, THIRD),)}, True),

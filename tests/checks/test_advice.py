@@ -10,7 +10,7 @@ import pytest
 
 from reconciler.advice.steps import LONGEST_COMMAND, steps_of
 from reconciler.model.actions import Action
-from reconciler.model.findings import Finding, Repair
+from reconciler.model.findings import Finding, Repair, Summary
 from reconciler.model.workdir import Workdir
 from reconciler.resources.replacement import is_disposable
 from tests.support import builders as b
@@ -128,7 +128,7 @@ def test_a_step_says_when_it_was_planned():
         address="a.b",
         severity="warning",
         remedy="apply",
-        summary="",
+        summary=Summary(""),
         action=Action("apply"),
         step="Apply",
     )

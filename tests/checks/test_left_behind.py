@@ -6,7 +6,7 @@ import os
 import pytest
 
 from reconciler.model.actions import Action
-from reconciler.model.findings import Finding
+from reconciler.model.findings import Finding, Summary
 from reconciler.plan.model import Change, Plan
 from reconciler.refresh.repair import judge_repair
 from reconciler.state.model import State
@@ -125,7 +125,7 @@ def test_the_plan_of_a_repair_moves_the_follower_and_no_more(after, objection):
         address=owner,
         severity="warning",
         remedy="apply",
-        summary="",
+        summary=Summary(""),
         old_to_new=((OLD, NEW),),
         action=Action("apply", also=(follower,)),
     )

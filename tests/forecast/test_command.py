@@ -170,7 +170,7 @@ def test_any_damage_is_harmless_or_blamed_on_the_plan(path):
 
 
 @pytest.mark.parametrize("bug", [KeyError, TypeError, RecursionError])
-@pytest.mark.parametrize("where", ["reconciler.forecast.findings.Graph", "reconciler.plan.model.Change"])
+@pytest.mark.parametrize("where", ["reconciler.forecast.indexed_plan.Graph", "reconciler.plan.model.Change"])
 def test_a_bug_of_ours_is_an_internal_error(where, bug):
     with mock.patch(where, side_effect=bug):
         result = cli.run("forecast", EIP_MOVED)

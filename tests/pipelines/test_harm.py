@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from reconciler.model.actions import Action
-from reconciler.model.findings import Finding, RefreshResult
+from reconciler.model.findings import Finding, RefreshResult, Summary
 from reconciler.pipelines.scope import scope_of
 from tests.pipelines.chain import COMMAND, Chain
 from tests.support import builders as b
@@ -49,7 +49,12 @@ def test_a_failover_by_hand_is_not_undone(site):
 
 def test_a_record_that_was_changed_in_route_53_is_not_overwritten():
     record = Finding(
-        kind="stale_dependent", address="www", severity="warning", remedy="refresh", summary="", live_dns="corrected"
+        kind="stale_dependent",
+        address="www",
+        severity="warning",
+        remedy="refresh",
+        summary=Summary(""),
+        live_dns="corrected",
     )
     found = [replace(record, action=Action("refresh"))]
     scope = scope_of(found, found, SimpleNamespace(lineage_serial="", resources=()), timedelta(), we_refresh=False)

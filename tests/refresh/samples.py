@@ -3,7 +3,7 @@
 import json
 
 from reconciler.model.addresses import spell
-from reconciler.model.findings import Finding
+from reconciler.model.findings import Finding, Summary
 from reconciler.plan.model import plan_from
 from reconciler.refresh.settings import Refresh
 from reconciler.state.parse import parse_state
@@ -21,7 +21,7 @@ def state_of(document):
 def finding(address="output.ip", old=b.OLD, new=b.NEW, **fields):
     usual = {"kind": "stale_output", "severity": "warning", "remedy": "refresh", "source": "aws_instance.web"}
     usual |= {"recorded": old, "actual": new, "old_to_new": ((old, new),) if old else ()}
-    return Finding(address=address, summary="", **usual | fields)
+    return Finding(address=address, summary=Summary(""), **usual | fields)
 
 
 def change(address, before=None, after=None, actions=("update",), *, previous=None, **details):

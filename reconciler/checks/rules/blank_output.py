@@ -40,11 +40,8 @@ def _blank(host: ResourceComparison, attribute: str, facts: Facts) -> Judgement:
 
 
 def _summary(copy: Copy, judgement: Judgement, _: Facts) -> str:
-    assert judgement.ownership
-    owner, kind = judgement.ownership.owner, "public" if judgement.ownership.owned.attribute == "public_ip" else "IPv6"
+    owner, kind = judgement.old.owner, "public" if judgement.old.owned.attribute == "public_ip" else "IPv6"
     return f"{copy.dependent.address} is blank, perhaps because {owner} had no {kind} address yet."
 
 
-RULE = CopyRule(
-    "blank-output", lambda copy, facts: facts.once(_suspects).get(copy), _summary, lambda f: f.once(_suspects)
-)
+RULE = CopyRule.of_all("blank-output", _suspects, _summary)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from reconciler.advice.left_behind import for_child
-from reconciler.checks.findings import finding
 from reconciler.checks.rule import FindingRule
 from reconciler.model.findings import CHILD_LOST, Finding
 from reconciler.resources.children import Child
@@ -26,18 +25,9 @@ def _find(facts: Facts, _: Sequence[Finding]) -> Iterator[Finding]:
         if replaced or _is_shown_by_parent(child):
             continue
         unless = ", unless the same apply created that again" * (replaced is None)
-        yield finding(
-            CHILD_LOST,
-            "stale_dependent",
-            address,
-            child.argument,
-            f"{parent} was replaced under the same name, and AWS deleted {address} with it{unless}.",
-            for_child(child, facts.options.workdir),
-            facts.options,
-            certainty="suspected" if unless else "confirmed",
-            harm="limited",
-            source=parent,
-        )
+        summary = f"{parent} was replaced under the same name, and AWS deleted {address} with it{unless}."
+        about = address, child.argument, summary, for_child(child, facts.options.workdir)
+        yield RULE.finding(*about, facts.options, sure=not unless, harm="limited", source=parent)
 
 
 def _is_shown_by_parent(child: Child) -> bool:

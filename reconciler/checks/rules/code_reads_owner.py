@@ -1,10 +1,11 @@
 """What the code settles. A checkout may not be what was applied, so it touches nothing that is confirmed."""
 
 from reconciler.advice.wording import holds
-from reconciler.checks.findings import id_of, severity_of
+from reconciler.checks.findings import id_of
 from reconciler.checks.rule import ReviewRule
+from reconciler.checks.severity import severity_of
 from reconciler.model.addresses import block_of
-from reconciler.model.findings import RANK, Cause, OwnedValue
+from reconciler.model.findings import RANK, Cause, OwnedValue, Summary
 from reconciler.model.identifiers import is_id
 from reconciler.model.judgements import RIGHT, Judgement, stale
 from reconciler.model.values import Ownership
@@ -23,11 +24,8 @@ def _review(copy: Copy, so_far: Judgement | None, facts: Facts) -> Judgement | N
             return None if copy.address.mode == "data" else _strengthened(copy, so_far, found, facts)
         # A plan can dismiss it. One that agrees has only read the same checkout.
         verdict = facts.verdicts.get(id_of(copy, found, facts))
-        return (
-            RIGHT._replace(rule="terraform-plan")
-            if found.is_suspicion and verdict and verdict.stale is False
-            else found
-        )
+        is_dismissed = found.is_suspicion and verdict and verdict.stale is False
+        return RIGHT._replace(rule="terraform-plan") if is_dismissed else found
     value = copy.value
     is_old = value in facts.comparison.old_values or value in facts.index.old_values or value in facts.data.by_value
     accepted = ("right",) if is_old else ("right", "typed")
@@ -72,9 +70,7 @@ def _old_value(value: str, answer: Answer, facts: Facts) -> Ownership:
 
 def _strengthened(copy: Copy, suspicion: Judgement, found: Judgement, facts: Facts) -> Judgement:
     """It keeps its owner, and so its id. What the state alone makes a warning does not come to rest on the code."""
-    old, by_code = suspicion.ownership, found.by_code
-    assert old
-    assert by_code
+    old, by_code = suspicion.old, found.old
     raised = RANK[severity_of(copy, found, facts.options)] > RANK[severity_of(copy, suspicion, facts.options)]
     from_code = raised or found.certainty == "confirmed"
     explained = old.target or (old.cause != "unknown" and block_of(old.owner) == block_of(by_code.owner))
@@ -86,13 +82,14 @@ def _strengthened(copy: Copy, suspicion: Judgement, found: Judgement, facts: Fac
     )
 
 
-def _summary(copy: Copy, judgement: Judgement, facts: Facts) -> str:
+def _summary(copy: Copy, judgement: Judgement, facts: Facts) -> Summary:
     owner = next((answer.owner for answer in _answers(copy, facts) if answer.owner), None)
     if not (owner and judgement.ownership):
-        return f"{copy.dependent.address} holds {copy.token.text or 'no address'}, as its code says that it should."
+        return holds(copy, ", as its code says that it should.")
     actual = copy.token.respell(judgement.ownership.successor)
     has = f"is now {actual}" if actual else "has another value now" if owner.values else "has no value now"
-    return f"{holds(copy, judgement)}, but its code reads {owner.attribute} of {owner.address}, which {has}."
+    reason = f", but its code reads {owner.attribute} of {owner.address}, which {has}."
+    return holds(copy, reason, doubt=judgement.is_suspicion)
 
 
 RULE = ReviewRule("code-reads-owner", _review, _summary, lambda facts: facts.code.suspects if facts.code else ())

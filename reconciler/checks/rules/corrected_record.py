@@ -6,7 +6,7 @@ from dataclasses import replace
 from reconciler.advice import actions
 from reconciler.checks.rule import FindingRule
 from reconciler.checks.severity import severity
-from reconciler.model.findings import Finding, Harm
+from reconciler.model.findings import Finding, Harm, Summary
 from reconciler.state.copies import holds_any
 from reconciler.state.model import may_read
 from reconciler.values.facts import Facts
@@ -24,32 +24,25 @@ def _find(facts: Facts, found: Sequence[Finding]) -> Iterator[Finding]:
         live = facts.zones[keys[each.address].zone].records.get(keys[each.address])
         served = [item["Value"] for item in (live or {}).get("ResourceRecords", ())]
         if not holds_any(served, dict(each.old_to_new)):
-            now = (
-                f"already points it at {', '.join(served[:_MOST_NAMED]) or 'an alias'}"
-                if live
-                else "no longer has the record"
-            )
+            values = ", ".join(served[:_MOST_NAMED]) or "an alias"
+            now = f"already points it at {values}" if live else "no longer has the record"
             linked = not each.source_target and may_read(facts.resources[each.address], each.owner)
             yield _corrected(each, now, facts, refreshable=bool(live and linked and each.remedy == "apply"))
 
 
 def _corrected(stale: Finding, now: str, facts: Facts, *, refreshable: bool) -> Finding:
-    workdir, step = (
-        facts.options.workdir,
-        "The state is behind Route 53. Check that the next apply would not bring the old address back",
-    )
-    advice = (
-        actions.refresh(workdir, stale.prevention) if refreshable else actions.review(workdir, step, stale.prevention)
-    )
+    step = "The state is behind Route 53. Check that the next apply would not bring the old address back"
+    workdir, prevention = facts.options.workdir, stale.prevention
+    advice = actions.refresh(workdir, prevention) if refreshable else actions.review(workdir, step, prevention)
     harm: Harm = "none" if stale.severity == "info" else "limited"
     return replace(
         stale,
         rule=RULE.name,
         severity=severity(stale.kind, stale.address, stale.attribute, facts.options, stale.certainty, harm),
-        summary=f"The state is behind: {stale.address} records {stale.recorded}, and Route 53 {now}.",
+        summary=Summary(f"The state is behind: {stale.address} records {stale.recorded}, and Route 53 {now}."),
         live_dns="corrected",
         released=False,
-        **advice._asdict(),
+        **advice.fields(),
     )
 
 

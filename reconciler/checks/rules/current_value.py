@@ -9,9 +9,8 @@ from reconciler.values.facts import Facts
 def _review(copy: Copy, so_far: Judgement | None, facts: Facts) -> Judgement | None:
     if so_far:
         return None
-    owned = (
-        facts.index.owners_of(copy.value) or copy.value in facts.data.blocks or facts.comparison.is_in_use(copy.value)
-    )
+    value = copy.value
+    owned = facts.index.owners_of(value) or value in facts.data.blocks or facts.comparison.is_in_use(value)
     return RIGHT if owned else Judgement("unknown")
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from reconciler.advice.wording import HAPPENED, holds, now
+from reconciler.advice.wording import cause_of, holds, now
 from reconciler.checks.rule import CopyRule
+from reconciler.model.findings import Summary
 from reconciler.model.judgements import Judgement, stale
 from reconciler.model.values import Ownership
 from reconciler.resources import WATCHED
@@ -27,10 +28,10 @@ def _judge(copy: Copy, facts: Facts) -> Judgement | None:
     return None
 
 
-def _summary(copy: Copy, judgement: Judgement, _: Facts) -> str:
-    assert judgement.ownership
-    old = judgement.ownership
-    return f"{holds(copy, judgement)}, which {old.owner} gave it, but {_happened(old)}{now(copy, old)}."
+def _summary(copy: Copy, judgement: Judgement, _: Facts) -> Summary:
+    old = judgement.old
+    reason = f", which {old.owner} gave it, but {_happened(old)}{now(copy, old)}."
+    return holds(copy, reason, doubt=judgement.is_suspicion)
 
 
 def _happened(old: Ownership) -> str:
@@ -39,7 +40,7 @@ def _happened(old: Ownership) -> str:
     subject = f"the {WATCHED[old.owned.type].noun} {old.owned.resource_id}".rstrip()
     if old.cause == "removed":
         return f"{subject} is gone" if old.certain else f"{subject} is not in the account and region that were read"
-    return f"{subject} has changed ({HAPPENED[old.cause]})"
+    return f"{subject} has changed ({cause_of(old.cause)})"
 
 
 def _copies(facts: Facts) -> Iterator[Copy]:

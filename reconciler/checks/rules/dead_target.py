@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from reconciler.advice import actions
-from reconciler.checks.findings import finding
 from reconciler.checks.rule import FindingRule
 from reconciler.model.findings import Finding
 from reconciler.model.values import SENSITIVE, canonical
@@ -43,17 +42,9 @@ def _dead(attachment: Resource, target: IpTarget, facts: Facts) -> Finding:
         "Take target_id from the resource that has the IP. If AWS moves that IP, as for a cache or a database, "
         "have something outside Terraform keep the targets current.",
     )
-    return finding(
-        RULE.name,
-        "stale_dependent",
-        address,
-        "target_id",
-        f"{address} sends traffic to {text}, and no network interface in {target.vpc} has that IP.",
-        advice,
-        facts.options,
-        recorded=text,
-        source=facts.once(_groups).get(attachment.text("target_group_arn")),
-    )
+    summary = f"{address} sends traffic to {text}, and no network interface in {target.vpc} has that IP."
+    group = facts.once(_groups).get(attachment.text("target_group_arn"))
+    return RULE.finding(address, "target_id", summary, advice, facts.options, recorded=text, source=group)
 
 
 RULE = FindingRule("dead-target", _find)

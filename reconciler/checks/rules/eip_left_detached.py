@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from reconciler.advice.actions import Advice
+from reconciler.advice import actions
 from reconciler.checks.drift import differs, drift
 from reconciler.checks.rule import FindingRule
 from reconciler.checks.rules.unfinished_apply import unfinished, wanted
 from reconciler.checks.traffic import is_in_traffic
-from reconciler.model.actions import Action
 from reconciler.model.addresses import Address, block_of
-from reconciler.model.findings import Finding, Harm
+from reconciler.model.findings import Finding, Harm, Summary
 from reconciler.resources import HOSTS
 from reconciler.resources.eip import EIP, ip_of
 from reconciler.state.model import Resource
@@ -50,13 +49,15 @@ def _findings(compared: ResourceComparison, facts: Facts) -> Iterator[Finding]:
         if not (recorded or (exposed and compared.eips.view and facts.once(_replaced_hosts))):
             return
     step = "Perhaps an apply did not finish: apply to attach the Elastic IP"
-    advice = Advice("apply", Action("apply", facts.options.workdir, address=association), step)
+    advice = actions.apply(facts.options.workdir, step, address=association)
     why = f"{host} was replaced" if host in facts.resources else f"{host or association} was destroyed"
     summary = f"{eip.address} ({ip}) is attached to nothing: {why}, and the Elastic IP was not attached again."
     harm: Harm = "exposed" if exposed else "full"
     for attribute in [name for name in EIP.attachment if differs(compared, name)] or ["instance"]:
-        found = replace(drift(RULE.name, compared, attribute, "eip_detached", harm, advice, facts), summary=summary)
-        found = replace(found, actual=None, refresh_blocker=f"{eip.address} was left detached")
+        found = drift(RULE, compared, attribute, "eip_detached", advice, facts, harm=harm)
+        found = replace(
+            found, summary=Summary(summary), actual=None, refresh_blocker=f"{eip.address} was left detached"
+        )
         harm = "none"  # the other attributes only say the same again
         waits_for = host if host in facts.once(wanted) else None
         yield replace(unfinished(found, None, waits_for, facts), source=waits_for) if waits_for else found
@@ -106,4 +107,4 @@ def _departed_associations(facts: Facts) -> list[str]:
     return [address for address in departed(facts.comparison) if Address.parse(address).type == _ASSOCIATION]
 
 
-RULE = FindingRule("eip-left-detached", _find)
+RULE = FindingRule("eip-left-detached", _find, kind="attribute_drift")

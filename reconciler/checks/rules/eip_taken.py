@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from reconciler.advice import actions
-from reconciler.checks.findings import finding
 from reconciler.checks.rule import FindingRule
 from reconciler.checks.severity import carries_traffic
 from reconciler.model.findings import Finding
@@ -56,11 +55,10 @@ def _find(facts: Facts, found: Sequence[Finding]) -> Iterator[Finding]:
     for move in _moves(facts, found):
         for copy in facts.copies(move.ip):
             if carries_traffic(copy.address, copy.attribute, facts.options):
-                address, advice = copy.dependent.address, actions.run("")
-                summary = f"{address} holds {copy.token.text}, and so reaches the wrong host."
-                held = finding(RULE.name, "stale_dependent", address, copy.attribute, summary, advice, facts.options)
-                held = replace(held, recorded=copy.token.text, old_to_new=((move.ip, None),))
-                yield _under(move, held, facts)
+                address, (_, attribute, token) = copy.dependent.address, copy
+                about = address, attribute, f"{address} holds {token.text}, and so reaches the wrong host."
+                held = RULE.finding(*about, actions.run(""), facts.options, recorded=token.text)
+                yield _under(move, replace(held, old_to_new=((move.ip, None),)), facts)
 
 
 def _refile(facts: Facts, found: Sequence[Finding]) -> Iterator[Finding]:
@@ -86,16 +84,11 @@ def _under(move: _Move, found: Finding, facts: Facts) -> Finding:
     workdir = summaries[target].workdir if target in summaries and not here else facts.options.workdir
     prevention = "If the move is wanted, declare it in an aws_eip_association; if not, an apply moves it back."
     advice = actions.review(workdir, f"Decide where the Elastic IP belongs: {move}", prevention)
-    is_said = not found.is_dependent or str(move) in found.summary
     return replace(
         found,
         rule=RULE.name,
         kind="stale_dependent" if found.is_dependent and not here else found.kind,
-        summary=found.summary if is_said else f"{found.summary} {move}.",
-        source=eip,
-        source_target=None if here else target,
-        source_first_name=None if here else facts.index.first_name(target),
-        dependent_target=None if here else facts.target,
+        summary=found.summary.adding(f"{move}." * found.is_dependent),
         resource_id=move.allocation,
         cause="eip_moved",
         # The Elastic IP is no successor, as nobody has decided that it stays.
@@ -103,7 +96,7 @@ def _under(move: _Move, found: Finding, facts: Facts) -> Finding:
         old_to_new=tuple((old, None) for old, _ in found.old_to_new),
         apply_after=(),
         refresh_blocker=f"nothing explains the move of {eip}",
-        **advice._asdict(),
+        **advice.fields() | facts.source(eip, facts.if_other(target)),
     )
 
 

@@ -48,8 +48,8 @@ def _drifted(
     old_to_new = tuple((ip, new or None) for ip in sorted(before - after))
     fields = {"source": source, "refresh_blocker": blocker, "old_to_new": old_to_new}
     return drift(
-        RULE.name, compared, attribute, cause, "full" if used or unexplained else "none", advice, facts, **fields
+        RULE, compared, attribute, cause, advice, facts, harm="full" if used or unexplained else "none", **fields
     )
 
 
-RULE = FindingRule("ip-drift", _find)
+RULE = FindingRule("ip-drift", _find, kind="attribute_drift")

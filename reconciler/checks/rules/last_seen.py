@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from reconciler.advice.upstream import targets_of, upstreams
-from reconciler.advice.wording import HAPPENED
+from reconciler.advice.wording import cause_of
 from reconciler.checks.findings import id_of
 from reconciler.checks.rule import ReviewRule
 from reconciler.checks.rules import old_value_in_other_state as other_state
-from reconciler.model.findings import Finding
+from reconciler.model.findings import Finding, Summary
 from reconciler.model.judgements import Judgement
 from reconciler.model.lookups import is_lookup
 from reconciler.model.values import Token
@@ -75,15 +75,12 @@ def _is_right_again(copy: Copy, seen: Finding, facts: Facts) -> bool:
     """Whether the value is its owner's again, or has an owner that the dependent may mean."""
     value, index, comparison = copy.value, facts.index, facts.comparison
     near = (None, *facts.networks.around(copy.dependent))
-    owners = [
-        o for o in index.vouched_owners(value) if o.network in near or o.target in (seen.source_target, facts.target)
-    ]
+    ends = seen.source_target, facts.target
+    owners = [each for each in index.vouched_owners(value) if each.network in near or each.target in ends]
     if any((each.target, each.owner) == (seen.source_target or facts.target, seen.owner) for each in owners):
         return True
     if seen.source_target and any(r.feeds(copy.dependent) and not is_lookup(r.identity) for r in facts.reads):
-        reads = (
-            r for r in facts.reads_behind(copy.dependent, value) if index.hand_offs.proves(r.identity, facts.target)
-        )
+        reads = (r for r in facts.reads_behind(copy.dependent, value) if facts.proves(r))
         again = [name for read in reads if index.publishes(name := facts.publishers[read], value)]
         # A value that no resource owns is right again when the output that dropped it has it back.
         return bool(again and owners) or (seen.source_target in again and seen.rule == "outdated-copy")
@@ -97,9 +94,7 @@ def _standing(copy: Copy, seen: Finding, facts: Facts) -> Judgement:
     index, origin = facts.index, seen.source_target or ""
     old_to_new = tuple((old, new and index.current_successor(new)) for old, new in seen.old_to_new)
     actual = seen.actual if old_to_new == seen.old_to_new else copy.token.respell(dict(old_to_new).get(copy.value))
-    publishers = [facts.publishers[read] for read in facts.reads_behind(copy.dependent, copy.value)]
-    routes = (index.hand_offs.route(publisher, origin) for publisher in publishers)
-    route = next(filter(None, routes), tuple(name for name in seen.apply_after if name in index.summaries))
+    route = facts.route(copy, origin) or tuple(name for name in seen.apply_after if name in index.summaries)
     first = upstreams(copy, route, origin, seen.owner, facts)
     ready = seen.action.ready if origin in index.summaries and not first else ""
     action = replace(seen.action, after=first if seen.action.is_terraform else (), ready=ready)
@@ -108,18 +103,16 @@ def _standing(copy: Copy, seen: Finding, facts: Facts) -> Judgement:
     return judgement._replace(last_seen=replace(seen, summary=_summary(copy, judgement, facts)))
 
 
-def _summary(copy: Copy, judgement: Judgement, facts: Facts) -> str:
+def _summary(copy: Copy, judgement: Judgement, facts: Facts) -> Summary:
     seen = judgement.last_seen
     assert seen
     here, there = (f" in {name}" if name else "" for name in (seen.dependent_target, seen.source_target))
     why = _unread(copy, seen, facts) or "what showed that cannot be seen now"
-    because = f" ({HAPPENED[seen.cause]})" if seen.cause != "unknown" else ""
+    because = f" ({cause_of(seen.cause)})" if seen.cause != "unknown" else ""
     was = "was seen to be" if seen.certainty == "confirmed" else "may be"
-    new = f" The last known new value is {seen.actual}." if seen.actual else ""
-    return (
-        f"{seen.address}{here} still holds {copy.token.text or 'no address'}, which {was} an old value of "
-        f"{seen.owner}{there}{because}. Nothing shows it mended, and {why}.{new}"
-    )
+    text = f"{seen.address}{here} still holds {copy.token.text or 'no address'}, which {was} an old value of "
+    summary = Summary(f"{text}{seen.owner}{there}{because}.").adding(f"Nothing shows it mended, and {why}.")
+    return summary.adding(f"The last known new value is {seen.actual}." if seen.actual else "")
 
 
 def _copies(facts: Facts) -> Iterator[Copy]:

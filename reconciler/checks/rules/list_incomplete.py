@@ -1,12 +1,10 @@
 """A list has gained a member, and a resource that carries traffic and is built from the list lacks it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from reconciler.advice import actions
 from reconciler.advice.safety import renamed_within
-from reconciler.checks.findings import finding
 from reconciler.checks.rule import FindingRule
 from reconciler.checks.traffic import holders_in_traffic
 from reconciler.model.addresses import Address, block_of
@@ -63,13 +61,12 @@ def _find(facts: Facts, found: Sequence[Finding]) -> Iterator[Finding]:
 
 
 def _published(facts: Facts, followed: set[str]) -> Iterator[_List]:
-    hand_offs = facts.index.hand_offs
     for read, publisher in facts.publishers.items():
         theirs, ours = facts.index.summaries[publisher].leaves, facts.summary.copied.get(read.identity, {})
         for leaf, copied in ours.items():
             now = theirs.get(leaf, frozenset())
             differs = now != copied or leaf in followed
-            if differs and SENSITIVE not in now and hand_offs.proves(read.identity, facts.target):
+            if differs and SENSITIVE not in now and facts.proves(read):
                 yield _List(leaf, now, now - copied, read)
 
 
@@ -133,10 +130,8 @@ def _finding(holder: _Holder, each: _List, missing: list[str], source: dict[str,
     here, there = (f" in {facts.target}", f" in {publisher}") if publisher else ("", "")
     summary = f"{block or resource.address}{here} is built from the list of {source['source']}{there}, "
     summary += f"and lacks {some(quoted) if quoted else 'a member'}, which that list has gained."
-    found = finding(
-        RULE.name, "stale_dependent", resource.address, holder.attribute, summary, advice, facts.options, harm="limited"
-    )
-    return replace(found, actual=", ".join(quoted) or None, leaves=(each.leaf,), **source)
+    fields = {"actual": ", ".join(quoted) or None, "leaves": (each.leaf,), **source}
+    return RULE.finding(resource.address, holder.attribute, summary, advice, facts.options, harm="limited", **fields)
 
 
 def _still_lacks(seen: Finding, facts: Facts) -> bool:

@@ -45,9 +45,8 @@ def _review(copy: Copy, so_far: Judgement | None, facts: Facts) -> Judgement | N
 
 
 def _summary(copy: Copy, *_: object) -> str:
-    return (
-        f"The {copy.attribute} of {copy.dependent.address} only reflects another resource, and no apply depends on it."
-    )
+    holder = f"The {copy.attribute} of {copy.dependent.address}"
+    return f"{holder} only reflects another resource, and no apply depends on it."
 
 
 RULE = ReviewRule("mirror", _review, _summary)

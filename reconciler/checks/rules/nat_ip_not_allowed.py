@@ -4,10 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 from reconciler.advice import actions
 from reconciler.advice.locations import Query, locate
-from reconciler.checks.findings import finding
 from reconciler.checks.rule import FindingRule
 from reconciler.checks.traffic import holders_in_traffic
-from reconciler.model.findings import NAT_IP_NOT_ALLOWED, Finding
+from reconciler.model.findings import NAT_IP_NOT_ALLOWED, Finding, Summary
 from reconciler.resources.traffic import DNS_TYPES
 from reconciler.state.copies import values_in
 from reconciler.state.model import Resource, may_read
@@ -65,26 +64,14 @@ def _is_typed(resource: Resource, attribute: str, ips: Collection[str], facts: F
 
 def _finding(resource: Resource, attribute: str, missing: list[str], owner: str, target: str, facts: Facts) -> Finding:
     here, there = ("", "") if target == facts.target else (f" in {facts.target}", f" in {target}")
-    brief = f"{resource.address}{here} allows all the earlier NAT IPs of a VPC, and not {some(missing)}"
-    summary = f"{brief}, which {owner}{there} has added."
+    text = f"{resource.address}{here} allows all the earlier NAT IPs of a VPC, and not {some(missing)}"
+    summary = Summary(text, reason=f", which {owner}{there} has added.")
     step = f"If all of that VPC should get through, add {some(missing)} to the list{actions.where(facts)}, then plan"
     prevention = f"To end it, build the list from the NAT gateways{there}, and do not type their IPs in."
-    return finding(
-        RULE.name,
-        "stale_dependent",
-        resource.address,
-        attribute,
-        summary,
-        actions.review(facts.options.workdir, step, prevention),
-        facts.options,
-        certainty="suspected",
-        brief=brief,
-        actual=", ".join(missing),
-        source=owner,
-        source_target=target if there else None,
-        source_first_name=facts.index.first_name(target) if there else None,
-        dependent_target=facts.target if there else None,
-    )
+    advice = actions.review(facts.options.workdir, step, prevention)
+    fields = facts.source(owner, facts.if_other(target))
+    fields |= {"actual": ", ".join(missing)}
+    return RULE.finding(resource.address, attribute, summary, advice, facts.options, sure=False, **fields)
 
 
 def _still_lacks(seen: Finding, facts: Facts) -> bool:

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from reconciler.advice import actions
+from reconciler.advice.changes import change_of
 from reconciler.advice.wording import happened, holds, now
 from reconciler.checks.rule import CopyRule
+from reconciler.model.findings import Summary
 from reconciler.model.judgements import Judgement, stale
 from reconciler.model.values import Ownership, is_ip
 from reconciler.state.copies import Copy
@@ -21,9 +23,7 @@ def evidence_for(copy: Copy, facts: Facts) -> list[Ownership]:
     evidence = facts.comparison.old_values.get(copy.value, [])
     if isinstance(copy.dependent, Output):
         return evidence
-    return [
-        old for old in evidence if not old.still_exists and (is_ip(old.value) or old.owner != copy.dependent.address)
-    ]
+    return [o for o in evidence if not o.still_exists and (is_ip(o.value) or o.owner != copy.dependent.address)]
 
 
 def built_from(copy: Copy, evidence: Iterable[Ownership]) -> Ownership | None:
@@ -45,10 +45,10 @@ def copies(facts: Facts) -> Iterator[Copy]:
     return (copy for value in facts.comparison.old_values for copy in facts.copies(value))
 
 
-def summary(copy: Copy, judgement: Judgement, _: Facts) -> str:
-    assert judgement.ownership
-    old = judgement.ownership
-    return f"{holds(copy, judgement)}, which was {old.owner}'s until {happened(old)}{now(copy, old)}."
+def summary(copy: Copy, judgement: Judgement, facts: Facts) -> Summary:
+    old = judgement.old
+    reason = f", which was {old.owner}'s until {happened(old)}{now(copy, old)}."
+    return holds(copy, reason, doubt=judgement.is_suspicion, change=change_of(old, facts))
 
 
 def _judge(copy: Copy, facts: Facts) -> Judgement | None:

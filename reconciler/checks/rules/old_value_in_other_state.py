@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from reconciler.advice.changes import whereabouts
+from reconciler.advice.changes import change_of, kind_in_words
 from reconciler.advice.upstream import published_as
 from reconciler.advice.wording import happened
 from reconciler.checks.rule import CopyRule
 from reconciler.checks.severity import carries_traffic
+from reconciler.model.addresses import Address
+from reconciler.model.findings import Change, Summary
 from reconciler.model.judgements import Judgement, stale
 from reconciler.model.lookups import is_lookup
 from reconciler.model.summaries import name_of_object
@@ -29,20 +31,21 @@ def lost(copy: Copy, old: Ownership, route: tuple[str, ...], facts: Facts, *, ce
     return stale(old, certain=certain, harm="traffic" if may_be_gone else "none", route=route)
 
 
-def summary(copy: Copy, judgement: Judgement, facts: Facts) -> str:
-    assert judgement.ownership
-    old, token = judgement.ownership, copy.token
-    was, where = f"{old.owner}'s in {old.target} until {happened(old)}", ""
-    if not old.owned.resource_id:
+def summary(copy: Copy, judgement: Judgement, facts: Facts) -> Summary:
+    old, token, where = judgement.old, copy.token, ""
+    if old.owned.resource_id:
+        was, change = f"{old.owner}'s in {old.target} until {happened(old)}", change_of(old, facts)
+        where = f"; the old address {change.whereabouts}" * is_ip(token.value)
+    else:  # only a hand-off shows it, and that may have turned to another resource while this one stayed as it was
         origin, published = (judgement.route or [old.target])[0], published_as(copy, facts)
-        what = "its output" if not published or published.startswith("output.") else published
+        change = Change(f"the {kind_in_words(token.value)} in {published or 'an output'} of {origin}")
+        what = published if published and Address.parse(published).mode != "output" else "its output"
         was = f"copied from {origin} before {what} changed"
         if _was_looked_up(copy, facts):
             was = f"looked up in AWS before {what} in {origin} changed"
-    elif is_ip(token.value):
-        where = f"; the old address {whereabouts(old, facts)}"
     has = f" (it has {actual} now)" if (actual := token.respell(old.successor)) else ""
-    return f"{brief(copy, facts)}, which was {was}{has}{where}."
+    text = f"{copy.dependent.address} in {facts.target} holds "
+    return Summary(text, token.text, f", which was {was}{has}{where}.", change=change)
 
 
 def _was_looked_up(copy: Copy, facts: Facts) -> bool:
@@ -52,15 +55,9 @@ def _was_looked_up(copy: Copy, facts: Facts) -> bool:
     return any(is_lookup(identity) and name_of_object(identity) == behind.output for identity in published)
 
 
-def brief(copy: Copy, facts: Facts) -> str:
-    return f"{copy.dependent.address} in {facts.target} holds {copy.token.text}"
-
-
 def _copies(facts: Facts) -> Iterator[Copy]:
     old, behind = facts.index.old_values, facts.index.hand_offs.behind
-    return (
-        copy for value, copies in facts.indexed.copies.items() if value in old or value in behind for copy in copies
-    )
+    return (copy for value in facts.indexed.copies if value in old or value in behind for copy in facts.copies(value))
 
 
 def _judge(copy: Copy, facts: Facts) -> Judgement | None:
@@ -72,13 +69,13 @@ def _judge(copy: Copy, facts: Facts) -> Judgement | None:
         evidence = [old for old in evidence if old.status == "recorded"]  # it has moved to another state
     if behind:
         evidence = [
-            old if old.certain else old._replace(certain=behind.certain, successor=behind.successor) for old in evidence
+            o if o.certain else o._replace(certain=behind.certain, successor=behind.successor) for o in evidence
         ]
     return next(filter(None, (_of_owner(copy, old, behind, facts) for old in evidence)), None)
 
 
 def _of_owner(copy: Copy, old: Ownership, behind: Outdated | None, facts: Facts) -> Judgement | None:
-    route, owners = _route(copy, old.target, facts), facts.new_owners(old)
+    route, owners = facts.route(copy, old.target), facts.new_owners(old)
     if old.network is not None and not route and old.network not in facts.networks.around(copy.dependent):
         return None
     if any(_means(copy, owner, old, facts) for owner in owners):
@@ -90,17 +87,9 @@ def _of_owner(copy: Copy, old: Ownership, behind: Outdated | None, facts: Facts)
             return None
         return lost(copy, old, route, facts, certain=bool(route and behind and behind.certain))
     # Anything in the VPC that we do not watch, such as a database, may have been given a private IP since.
-    ours = (
-        old.network is None
-        or bool(route)
-        or carries_traffic(copy.address, copy.attribute, facts.options, allow_listed=is_allow_listed(copy))
-    )
+    in_traffic = carries_traffic(copy.address, copy.attribute, facts.options, allow_listed=is_allow_listed(copy))
+    ours = old.network is None or bool(route) or in_traffic
     return lost(copy, old, route, facts, certain=old.certain and ours)
-
-
-def _route(copy: Copy, origin: str, facts: Facts) -> tuple[str, ...]:
-    publishers = (facts.publishers[read] for read in facts.reads_behind(copy.dependent, copy.value))
-    return next(filter(None, (facts.index.hand_offs.route(publisher, origin) for publisher in publishers)), ())
 
 
 def _means(copy: Copy, owner: Ownership, old: Ownership, facts: Facts) -> bool:
@@ -108,15 +97,11 @@ def _means(copy: Copy, owner: Ownership, old: Ownership, facts: Facts) -> bool:
     dependent, index = copy.dependent, facts.index
     if owner.target == facts.target and (owner.owner == dependent.address or may_read(dependent, owner.owner)):
         return True
-    if any(
-        (owner.target, owner.owner) in index.links.managed[data.id] for data in facts.data_behind(dependent, old.value)
-    ):
+    found = (index.links.managed[data.id] for data in facts.data_behind(dependent, old.value))
+    if any((owner.target, owner.owner) in managers for managers in found):
         return True
-    return (
-        owner.target != old.target
-        and index.publishes(owner.target, old.value)
-        and bool(_route(copy, owner.target, facts))
-    )
+    is_published = owner.target != old.target and index.publishes(owner.target, old.value)
+    return is_published and bool(facts.route(copy, owner.target))
 
 
 RULE = CopyRule("old-value-in-other-state", _judge, summary, _copies)

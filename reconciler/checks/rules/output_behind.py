@@ -1,12 +1,10 @@
 """What another state publishes has changed since it was read. It is only named, as its value may be a secret."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from reconciler.advice import actions
 from reconciler.advice.actions import Advice
 from reconciler.advice.safety import renamed_within
-from reconciler.checks.findings import finding
 from reconciler.checks.rule import FindingRule
 from reconciler.model.actions import Action
 from reconciler.model.addresses import Address
@@ -37,7 +35,7 @@ def _find(facts: Facts, found: Sequence[Finding]) -> Iterator[Finding]:
 
 def _names_behind(read: Read, facts: Facts) -> list[str]:
     """Values are compared in memory. Of an object that another process has read, only the version is known."""
-    if not facts.index.hand_offs.proves(read.identity, facts.target):
+    if not facts.proves(read):
         return []
     publisher = facts.publishers[read]
     now = facts.index.unstored(publisher).published()
@@ -67,9 +65,7 @@ def _of_reader(read: Read, name: str, facts: Facts) -> Finding:
     summary = f"{facts.target} is behind {source['source']} of {source['source_target']}, "
     summary += f"which has changed since {address} copied it."
     advice = Advice("apply", Action("plan", facts.options.workdir), step)
-    return finding(
-        RULE.name, "stale_dependent", address, read.attribute, summary, advice, facts.options, harm="none", **source
-    )
+    return RULE.finding(address, read.attribute, summary, advice, facts.options, harm="none", **source)
 
 
 def _of_resources(read: Read, name: str, facts: Facts) -> Iterator[Finding]:
@@ -113,11 +109,8 @@ def _of_resource(
     advice = actions.catch_up(resource, source["source"], source["source_target"], block, facts)
     summary = f"{resource.address} in {facts.target} is built from {source['source']} of {source['source_target']}, "
     summary += "which has changed since it was read."
-    found = finding(
-        RULE.name, "stale_dependent", resource.address, argument, summary, advice, facts.options, harm="limited"
-    )
-    leaves = tuple(leaf_name(name, keys) for keys in held)
-    return replace(found, severity="warning", certainty="confirmed" if sure else "suspected", leaves=leaves, **source)
+    source |= {"severity": "warning", "leaves": tuple(leaf_name(name, keys) for keys in held)}
+    return RULE.finding(resource.address, argument, summary, advice, facts.options, sure=sure, **source)
 
 
 def _stands(seen: Finding, facts: Facts) -> bool:
@@ -143,7 +136,7 @@ def _is_unmended(seen: Finding, resource: Resource, read: Read, name: str, facts
     is_whole = facts.graph and not facts.graph.configuration.errors
     if is_whole and uses is not None and all((use.block, use.argument) != (names, seen.attribute) for use in uses):
         return False
-    if not facts.index.hand_offs.proves(read.identity, facts.target):
+    if not facts.proves(read):
         return True
     published = facts.index.unstored(facts.publishers[read]).published()
     if not (seen.leaves and name in published) and name in _names_behind(read, facts):

@@ -1,6 +1,7 @@
 """A copy of an IP that is part of an EC2 host name, and that nothing owns."""
 
 from reconciler.checks import guesses
+from reconciler.checks.rule import CopyRule
 from reconciler.model.judgements import Judgement
 from reconciler.model.values import is_ip, is_ip_aws_name
 from reconciler.state.copies import Copy
@@ -19,4 +20,5 @@ def _suspects(facts: Facts) -> dict[Copy, Judgement]:
     return found
 
 
-RULE = guesses.rule("ownerless-host-name", _suspects, "it belongs to an EC2 host name that nothing here owns")
+_REASON = "it belongs to an EC2 host name that nothing here owns"
+RULE = CopyRule.of_all("ownerless-host-name", _suspects, guesses.because(_REASON))

@@ -18,16 +18,14 @@ def _find(facts: Facts, _: Sequence[Finding]) -> Iterator[Finding]:
 def _changed(compared: ResourceComparison, facts: Facts) -> Finding:
     resource, now, workdir = compared.resource, compared.now("instance_state"), facts.options.workdir
     if now == "shutting-down":
-        return drift(RULE.name, compared, "instance_state", "removed", "full", actions.missing(workdir), facts)
+        return drift(RULE, compared, "instance_state", "removed", actions.missing(workdir), facts)
     cause: Cause = "stopped" if now in ("stopping", "stopped") else "restarted"
     meant = (resource.id, "stopped") in facts.index.links.facts or resource.text("instance_state") == "stopping"
-    blocker = facts.comparison.refresh_blocker(compared)
+    advice, harm = actions.refresh(workdir, "To manage whether it runs, add an aws_ec2_instance_state."), "none"
     if cause == "stopped" and not meant:
-        return drift(
-            RULE.name, compared, "instance_state", cause, "full", start(compared), facts, refresh_blocker=blocker
-        )
-    advice = actions.refresh(workdir, "To manage whether it runs, add an aws_ec2_instance_state.")
-    return drift(RULE.name, compared, "instance_state", cause, "none", advice, facts, refresh_blocker=blocker)
+        advice, harm = start(compared), "full"
+    blocker = facts.comparison.refresh_blocker(compared)
+    return drift(RULE, compared, "instance_state", cause, advice, facts, harm=harm, refresh_blocker=blocker)
 
 
-RULE = FindingRule("power-state", _find)
+RULE = FindingRule("power-state", _find, kind="attribute_drift")

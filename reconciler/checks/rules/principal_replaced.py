@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from reconciler.advice.left_behind import for_policy
-from reconciler.checks.findings import finding
 from reconciler.checks.rule import FindingRule
 from reconciler.model.addresses import Address
 from reconciler.model.findings import PRINCIPAL_REPLACED, Finding, digest
@@ -54,22 +53,11 @@ def _is_older(policy: Policy, target: str, replaced: Replacement, facts: Facts) 
 def _finding(policy: Policy, target: str, replaced: Replacement, facts: Facts, *, sure: bool) -> Finding:
     address, across = policy.resource.address, target != facts.target
     owner, names = replaced.owner + f" in {target}" * across, "names" if sure else "may still name"
-    return finding(
-        RULE.name,
-        "stale_dependent",
-        address,
-        policy.attribute,
-        f"{owner} was replaced under the same name, and {address} {names} the deleted principal.",
-        for_policy(facts.options.workdir),
-        facts.options,
-        certainty="confirmed" if sure else "suspected",
-        harm="limited",
-        source=replaced.owner,
-        source_target=target if across else None,
-        source_first_name=facts.index.first_name(target) if across else None,
-        dependent_target=facts.target if across else None,
-        lineage_serial=facts.summary.lineage_serial,
-    )
+    summary = f"{owner} was replaced under the same name, and {address} {names} the deleted principal."
+    fields = facts.source(replaced.owner, facts.if_other(target))
+    fields |= {"lineage_serial": facts.summary.lineage_serial}
+    advice = for_policy(facts.options.workdir)
+    return RULE.finding(address, policy.attribute, summary, advice, facts.options, sure=sure, harm="limited", **fields)
 
 
 RULE = FindingRule(PRINCIPAL_REPLACED, _find)

@@ -5,7 +5,6 @@ from typing import Any
 
 from reconciler.advice.actions import Advice
 from reconciler.advice.prevention import lead
-from reconciler.checks.findings import finding
 from reconciler.checks.rule import FindingRule
 from reconciler.model.actions import Action
 from reconciler.model.findings import Finding
@@ -28,7 +27,7 @@ def out_of_order(
         "set `private_ip_list_enabled = true` and use private_ip_list."
     )
     advice = Advice("review", action, "Check what takes the first address for the primary", prevention)
-    return finding(RULE.name, "address_order", address, SET, summary, advice, options, source=address, **fields)
+    return RULE.finding(address, SET, summary, advice, options, source=address, **fields)
 
 
 def _find(facts: Facts, _: Sequence[Finding]) -> Iterator[Finding]:
@@ -39,24 +38,20 @@ def _find(facts: Facts, _: Sequence[Finding]) -> Iterator[Finding]:
         if primary not in ips[1:]:
             continue
         dependents = sorted(_dependents_on_order(resource, ips, facts), key=natural)
-        effect = (
-            f"and {', '.join(dependents[:3])} uses that order" if dependents else "though nothing seems to rely on it"
-        )
+        users = ", ".join(dependents[:3])
+        effect = f"and {users} uses that order" if dependents else "though nothing seems to rely on it"
         summary = f"The {SET} set of {resource.address} starts with {ips[0]}, "
         summary += f"not with its primary address {primary}, {effect}."
         fields: dict[str, Any] = {"recorded": ips[0], "actual": primary, "resource_id": resource.id}
-        action = Action("plan", facts.options.workdir)
-        yield out_of_order(
-            resource.address, summary, action, facts.options, harm="full" if dependents else "none", **fields
-        )
+        action, harm = Action("plan", facts.options.workdir), "full" if dependents else "none"
+        yield out_of_order(resource.address, summary, action, facts.options, harm=harm, **fields)
 
 
 def _dependents_on_order(interface: Resource, ips: list[str], facts: Facts) -> set[str]:
     holders = {copy.dependent for copy in facts.copies(ips[0])}
     outputs = {h.address for h in holders if isinstance(h, Output) and _uses_order(h.value, h.type, ips, top=True)}
-    return outputs | {
-        link.resource for link in facts.index.links.attached_to(interface.id) if link.private_ip == ips[0]
-    }
+    links = facts.index.links.attached_to(interface.id)
+    return outputs | {link.resource for link in links if link.private_ip == ips[0]}
 
 
 def _uses_order(value: Any, type_: Any, ips: list[str], *, top: bool = False) -> bool:
@@ -78,4 +73,4 @@ def _uses_order(value: Any, type_: Any, ips: list[str], *, top: bool = False) ->
     return False
 
 
-RULE = FindingRule("private-ip-order", _find)
+RULE = FindingRule("private-ip-order", _find, kind="address_order")

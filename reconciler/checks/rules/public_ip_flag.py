@@ -6,7 +6,7 @@ from typing import Any
 from reconciler.advice.actions import Advice
 from reconciler.advice.prevention import ignore_changes, lead
 from reconciler.checks.absorbed import remembered, standing, undone_by_code
-from reconciler.checks.findings import finding, merged
+from reconciler.checks.findings import merged
 from reconciler.checks.rule import FindingRule
 from reconciler.model.actions import Action
 from reconciler.model.findings import Finding, Harm
@@ -24,7 +24,7 @@ def risk(
     """For every command. `recorded` is what the configuration may set, and `actual` what the flag reads."""
     prevention = f"{lead(future=future)}, leave {FLAG} out of the configuration, or add {ignore_changes(FLAG)}."
     advice = Advice("review", action, step, prevention)
-    return finding(RULE.name, "replacement_risk", address, FLAG, summary, advice, options, source=address, **fields)
+    return RULE.finding(address, FLAG, summary, advice, options, source=address, **fields)
 
 
 def risks_from_code(findings: Iterable[Finding]) -> list[Finding]:
@@ -67,21 +67,10 @@ def _seen(facts: Facts) -> Iterator[Finding]:
         # The provider rejects the flag on an instance that is launched on an interface made beforehand.
         if resource.blocks("network_interface") or primary_interface(resource) in facts.index.links.managed:
             continue
-        ips, was, reads = (
-            (resource.text("public_ip"), str(compared.now("public_ip") or "")),
-            str(recorded).lower(),
-            str(now).lower(),
-        )
-        yield _suspected(
-            resource.address,
-            was,
-            reads,
-            facts,
-            harm="none" if refreshed else "full",
-            cause="unknown" if refreshed else facts.comparison.cause(compared, "public_ip", *ips),
-            unsettled=compared.unsettled,
-            resource_id=resource.id,
-        )
+        cause = facts.comparison.cause(compared, "public_ip", resource.text("public_ip"), compared.text("public_ip"))
+        fields = {"harm": "none", "cause": "unknown"} if refreshed else {"cause": cause}
+        about = resource.address, str(recorded).lower(), str(now).lower()
+        yield _suspected(*about, facts, unsettled=compared.unsettled, resource_id=resource.id, **fields)
 
 
 def _suspected(address: str, was: str | None, reads: str | None, facts: Facts, **fields: Any) -> Finding:
@@ -90,7 +79,7 @@ def _suspected(address: str, was: str | None, reads: str | None, facts: Facts, *
         f"if the configuration sets it to {_OPPOSITE.get(reads or '')}."
     )
     action, step = Action("plan", facts.options.workdir), 'Before any apply, look for "forces replacement"'
-    fields |= {"certainty": "suspected", "recorded": was, "actual": reads}
+    fields |= {"sure": False, "recorded": was, "actual": reads}
     return risk(address, summary, action, step, facts.options, **fields)
 
 
@@ -105,4 +94,4 @@ def _confirmed(suspected: Finding, facts: Facts, *, from_code: bool) -> Finding:
     return risk(suspected.address, summary, action, step, facts.options, from_code=from_code, **kept)
 
 
-RULE = FindingRule("public-ip-flag", _find)
+RULE = FindingRule("public-ip-flag", _find, kind="replacement_risk")

@@ -1,13 +1,13 @@
 """A setting, an attachment or a tag that differs from EC2's, or did until a refresh recorded the edit."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from reconciler.advice import actions
 from reconciler.advice.actions import Advice
 from reconciler.advice.prevention import ignore_changes
 from reconciler.checks.absorbed import with_absorbed_edits
 from reconciler.checks.drift import differs, drift, if_gone, normal, present, unexplained_eip
-from reconciler.checks.findings import finding
 from reconciler.checks.rule import FindingRule
 from reconciler.model.findings import Cause, Finding
 from reconciler.resources import WATCHED
@@ -35,9 +35,8 @@ def _differences(compared: ResourceComparison, facts: Facts) -> Iterator[Finding
     if watched.name == "aws_eip":
         yield from _eip(compared, changed, facts)
     elif watched.name == "aws_network_interface":
-        yield from (
-            _changed(compared, name, facts, explained=_is_attached_elsewhere(compared, facts)) for name in changed[:1]
-        )
+        for name in changed[:1]:
+            yield _changed(compared, name, facts, explained=_is_attached_elsewhere(compared, facts))
         yield from _stray_eips(compared, facts)
     else:
         yield from (_changed(compared, attribute, facts, explained=True) for attribute in changed)
@@ -49,11 +48,10 @@ def _changed(
     compared: ResourceComparison, attribute: str, facts: Facts, *, explained: bool, cause: Cause = "edited"
 ) -> Finding:
     if not explained:
-        return drift(RULE.name, compared, attribute, cause, "full", _edit_advice(attribute, facts), facts)
+        return drift(RULE, compared, attribute, cause, _edit_advice(attribute, facts), facts)
     prevention = "Another resource sets this, so the lag is harmless and any apply records it."
-    return drift(
-        RULE.name, compared, attribute, cause, "none", actions.refresh(facts.options.workdir, prevention), facts
-    )
+    advice = actions.refresh(facts.options.workdir, prevention)
+    return drift(RULE, compared, attribute, cause, advice, facts, harm="none")
 
 
 def _edit_advice(attribute: str, facts: Facts) -> Advice:
@@ -87,7 +85,7 @@ def _eip(compared: ResourceComparison, changed: list[str], facts: Facts) -> Iter
     gone = if_gone(facts.indexed.by_id.get(was), facts)
     for attribute in changed:
         if compared.eips.is_unexplained(ip_of(compared.resource)):
-            yield drift(RULE.name, compared, attribute, cause, "full", unexplained_eip(facts, gone), facts, source=gone)
+            yield drift(RULE, compared, attribute, cause, unexplained_eip(facts, gone), facts, source=gone)
         else:
             yield _changed(compared, attribute, facts, explained=True, cause=cause)
 
@@ -107,11 +105,11 @@ def _is_attached_elsewhere(compared: ResourceComparison, facts: Facts) -> bool:
 
 def _stray_eips(compared: ResourceComparison, facts: Facts) -> Iterator[Finding]:
     """An interface has no attribute for a public address, so a stray one shows in no diff."""
-    view, indexed = compared.eips.view, facts.indexed
+    view, indexed, advice = compared.eips.view, facts.indexed, unexplained_eip(facts)
     for eip in view.eips_by_interface.get(compared.resource.id, ()) if view else ():
         if not (eip.ip in indexed.recorded_owners or eip.ip in indexed.copies or compared.eips.is_explained(eip)):
             summary = f"The Elastic IP {eip.ip} is on {eip.attached_to}, and nothing in the state explains it."
-            yield _own(compared.resource, "public_ip", "eip_attached", summary, unexplained_eip(facts), facts, eip.ip)
+            yield _own(compared.resource, "public_ip", summary, advice, facts, cause="eip_attached", actual=eip.ip)
 
 
 def _tags(compared: ResourceComparison, facts: Facts) -> Iterator[Finding]:
@@ -123,32 +121,12 @@ def _tags(compared: ResourceComparison, facts: Facts) -> Iterator[Finding]:
     if changed := [key for key in keys if (recorded.get(key) or "") != (live.get(key) or "")]:
         # Keys only: people keep secrets in tag values.
         summary = f"{resource.address} has other tags in EC2 than in the state: {', '.join(changed[:10])}."
-        yield _own(resource, "tags", "edited", summary, _edit_advice("tags", facts), facts)
+        yield _own(resource, "tags", summary, _edit_advice("tags", facts), facts, cause="edited")
 
 
-def _own(
-    resource: Resource,
-    attribute: str,
-    cause: Cause,
-    summary: str,
-    advice: Advice,
-    facts: Facts,
-    actual: str | None = None,
-) -> Finding:
-    address = resource.address
-    return finding(
-        RULE.name,
-        "attribute_drift",
-        address,
-        attribute,
-        summary,
-        advice,
-        facts.options,
-        actual=actual,
-        source=address,
-        cause=cause,
-        resource_id=resource.id,
-    )
+def _own(resource: Resource, attribute: str, summary: str, advice: Advice, facts: Facts, **more: Any) -> Finding:
+    more |= {"source": resource.address, "resource_id": resource.id}
+    return RULE.finding(resource.address, attribute, summary, advice, facts.options, **more)
 
 
-RULE = FindingRule("setting-drift", _find)
+RULE = FindingRule("setting-drift", _find, kind="attribute_drift")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reconciler.advice import actions
 from reconciler.checks.rule import FindingRule
-from reconciler.model.findings import Finding
+from reconciler.model.findings import Finding, Summary
 from reconciler.values.facts import Facts
 
 
@@ -24,8 +24,9 @@ def _has_left(found: Finding, facts: Facts) -> bool:
 
 def _not_to_be_started(found: Finding, facts: Facts) -> Finding:
     held = f"{found.address} holds {found.recorded or 'an old value'}"
-    summary = f"{held}, which {found.owner} lost when it was stopped. No watched state has that instance now."
-    advice = actions.missing(facts.options.workdir)._asdict()
+    summary = Summary(f"{held}, which {found.owner} lost when it was stopped.")
+    summary = summary.adding("No watched state has that instance now.")
+    advice = actions.missing(facts.options.workdir).fields()
     # Only its own state can show that it was removed.
     cause = "removed" if found.source_target in facts.index.summaries else found.cause
     return replace(found, rule=RULE.name, cause=cause, was_stopped=True, summary=summary, **advice)

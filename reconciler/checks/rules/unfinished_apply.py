@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from reconciler.advice import actions
-from reconciler.checks.findings import finding
 from reconciler.checks.rule import FindingRule
 from reconciler.model.findings import UNFINISHED_APPLY, Finding
 from reconciler.model.values import Ownership
@@ -49,26 +49,17 @@ def unfinished(found: Finding, target: str | None, owner: str, facts: Facts) -> 
     """`target` is the owner's, if that is another."""
     workdir = facts.index.summaries[target].workdir if target else facts.options.workdir
     blocker = _sentence(owner)
-    summary = found.summary if found.rule == RULE.name else f"{found.summary} {blocker}."
-    advice = actions.finish_apply(workdir, owner)._asdict()
+    summary = found.summary if found.rule == RULE.name else found.summary.adding(f"{blocker}.")
+    advice = actions.finish_apply(workdir, owner).fields()
     return replace(found, rule=RULE.name, summary=summary, refresh_blocker=blocker, apply_after=(), **advice)
 
 
 def _of_owner(old: Ownership, facts: Facts, *, held: bool) -> Finding:
-    return finding(
-        RULE.name,
-        "missing_resource",
-        old.owner,
-        None,
-        f"{_sentence(old.owner)}.",
-        actions.finish_apply(facts.options.workdir, old.owner),
-        facts.options,
-        harm="limited" if held else "none",
-        source=old.owner,
-        cause="removed",
-        resource_id=old.owned.resource_id,
-        refresh_blocker=_sentence(old.owner),
-    )
+    owner, said = old.owner, _sentence(old.owner)
+    fields: dict[str, Any] = {"kind": "missing_resource", "source": owner, "cause": "removed", "refresh_blocker": said}
+    fields |= {"resource_id": old.owned.resource_id, "harm": "limited" if held else "none"}
+    advice = actions.finish_apply(facts.options.workdir, owner)
+    return RULE.finding(owner, None, f"{said}.", advice, facts.options, **fields)
 
 
 def _sentence(owner: str) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from reconciler.advice.left_behind import for_version
-from reconciler.checks.findings import finding
 from reconciler.checks.rule import FindingRule
 from reconciler.checks.severity import severity
 from reconciler.model.findings import RANK, VERSION_BEHIND, Finding, Severity
@@ -46,20 +46,10 @@ def _findings(use: VersionUse, now: int, standing: list[Finding], facts: Facts, 
     address, owner, held = use.dependent.address, use.owner.address, _held(use, facts)
     summary = f"{address} is on version {use.version} of {owner}, which is now at version {now}."
     sure = sure or bool(held) or any(each.certainty == "confirmed" for each in standing)
-    found = finding(
-        RULE.name,
-        "stale_dependent",
-        address,
-        use.attribute,
-        summary,
-        for_version(use, facts.options.workdir),
-        facts.options,
-        certainty="confirmed" if sure else "suspected",
-        harm="none" if VERSIONED[use.owner.type].keeps_working else "limited",
-        source=owner,
-        recorded=f"version {use.version}",
-        actual=f"version {now}",
-    )
+    fields: dict[str, Any] = {"source": owner, "recorded": f"version {use.version}", "actual": f"version {now}"}
+    fields["harm"] = "none" if VERSIONED[use.owner.type].keeps_working else "limited"
+    advice = for_version(use, facts.options.workdir)
+    found = RULE.finding(address, use.attribute, summary, advice, facts.options, sure=sure, **fields)
     levels: list[Severity] = [found.severity, *held, *(each.severity for each in standing)]
     repaired = [f for f in facts.earlier if f.address == owner and f.is_dependent and f.severity != "info"]
     inherited = [f for f in (*standing, *repaired) if f.source != owner and (f.old_to_new or f.fingerprints)]
@@ -67,12 +57,12 @@ def _findings(use: VersionUse, now: int, standing: list[Finding], facts: Facts, 
         yield replace(
             found,
             severity=max(found.severity, each.severity, key=RANK.__getitem__),
-            summary=f"{summary} The old version still holds an old value of {each.source}.",
+            summary=found.summary.adding(f"The old version still holds an old value of {each.source}."),
             **{name: getattr(each, name) for name in _OF_THE_VALUE},
         )
     if not inherited:
-        summary += " The old version still holds a value that its owner has lost." * bool(held)
-        yield replace(found, severity=max(levels, key=RANK.__getitem__), summary=summary)
+        said = found.summary.adding("The old version still holds a value that its owner has lost." * bool(held))
+        yield replace(found, severity=max(levels, key=RANK.__getitem__), summary=said)
 
 
 def _held(use: VersionUse, facts: Facts) -> list[Severity]:

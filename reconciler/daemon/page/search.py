@@ -59,7 +59,7 @@ class Word:
         )
         if self.values:
             return self.in_names(finding.owner, finding.address, *filter(None, values))
-        return self.in_names(finding.owner, finding.address) or bool(self._whole.search(finding.summary))
+        return self.in_names(finding.owner, finding.address) or bool(self._whole.search(str(finding.summary)))
 
     def in_incident(self, incident: Incident) -> bool:
         names = (incident.key, incident.root, incident.error or "", *incident.targets, *incident.former_targets)

@@ -3,20 +3,18 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from reconciler.code.configuration import Configuration
 from reconciler.model.summaries import Leaves, Version, name_of_object
 from reconciler.state.model import Output, Resource, State
-
-if TYPE_CHECKING:
-    from reconciler.code.configuration import Configuration
 
 
 class Unit(NamedTuple):
     """A target that is a Terragrunt unit."""
 
     folder: str
-    configuration: "Configuration"
+    configuration: Configuration
     published: Callable[[str], Leaves | None]  # what the state of an identity has now, if it has been read
     earlier: Mapping[str, Leaves]  # what the unit was last seen to have copied, by identity
 

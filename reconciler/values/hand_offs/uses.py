@@ -1,23 +1,21 @@
 """Which arguments of managed resources the code builds from what a reader has."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from reconciler.code import syntax
+from reconciler.code.graph import Graph
+from reconciler.code.sources import Path, Source
 from reconciler.model.addresses import Address
 from reconciler.model.summaries import is_object
 from reconciler.state.model import Resource
 from reconciler.values.facts import Facts
 from reconciler.values.hand_offs.kind import Read
 
-if TYPE_CHECKING:
-    from reconciler.code.graph import Graph
-    from reconciler.code.sources import Path, Source
-
 
 class Use(NamedTuple):
     block: tuple[str, ...]  # the dependent's names
     argument: str
-    source: "Source"
+    source: Source
 
 
 def uses_of(facts: Facts, reader: Resource, attribute: str) -> list[Use] | None:
@@ -50,7 +48,7 @@ def uses_of_output(facts: Facts, read: Read, name: str) -> list[Use] | None:
     ]
 
 
-def takes_a_part(source: "Source", graph: "Graph") -> bool:
+def takes_a_part(source: Source, graph: Graph) -> bool:
     """By position, as `list[0]` or `element(split(",", text), 1)` does."""
     if any(isinstance(step, int) for step in source.path):
         return True
@@ -72,7 +70,7 @@ def _picks(expression: syntax.Expression) -> bool:
     return False
 
 
-def leads_to(path: "Path", keys: tuple[Any, ...]) -> bool:
+def leads_to(path: Path, keys: tuple[Any, ...]) -> bool:
     """Whether a use takes in the leaf under these map keys."""
     named = [step for step in path if isinstance(step, str)]
     return all(step in keys for step in named) if ... in path else all(map(str.__eq__, named, keys))

@@ -11,7 +11,7 @@ from reconciler.config.load import validate
 from reconciler.daemon.server import serving
 from reconciler.daemon.service import Service
 from reconciler.model.actions import Action
-from reconciler.model.findings import Finding
+from reconciler.model.findings import Finding, Prevention, Summary
 from reconciler.model.records import TargetRecord
 from reconciler.model.targets import Shard
 from reconciler.util.clock import utc_now
@@ -26,10 +26,10 @@ def finding(address="aws_route53_record.api", severity="critical", old="54.1.2.3
         "source": "aws_instance.web",
         "cause": "eip_attached",
         "remedy": "apply",
-        "summary": f"{address} holds {old}.",
+        "summary": Summary(f"{address} holds {old}."),
         "action": Action("apply"),
         "step": "Apply",
-        "prevention": "Use `aws_eip.web.public_ip`.",
+        "prevention": Prevention("Use `aws_eip.web.public_ip`."),
         "old_to_new": ((old, "52.9.9.9"),),
     }
     return Finding(address=address, severity=severity, **fields | overrides)
