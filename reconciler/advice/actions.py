@@ -12,7 +12,7 @@ from reconciler.model.lookups import id_in
 from reconciler.model.values import Ownership
 from reconciler.model.workdir import Workdir
 from reconciler.state.copies import Copy
-from reconciler.state.model import Output, Resource, may_read
+from reconciler.state.model import Resource, may_read
 from reconciler.values.facts import Facts
 from reconciler.values.followers import followers_of
 
@@ -76,7 +76,7 @@ def where(facts: Facts) -> str:
 
 def reads_owner(copy: Copy, old: Ownership, facts: Facts) -> bool:
     """Format 3 records no dependency that passes through a module's variables."""
-    unrecorded = facts.indexed.state.format == 3 and bool(copy.address.parent.names)
+    unrecorded = facts.indexed.state.format == 3 and bool(copy.dependent.addr.parent.names)
     return unrecorded or may_read(copy.dependent, old.owner)
 
 
@@ -87,8 +87,7 @@ def advice_for(
     dependent, workdir = copy.dependent, facts.options.workdir
     old = judgement.by_code or judgement.ownership
     assert old
-    managed = isinstance(dependent, Resource) and dependent.managed
-    typed_or_ignored = (code.literals or code.ignored) and (managed or isinstance(dependent, Output))
+    managed, typed_or_ignored = dependent.managed, (code.literals or code.ignored) and not dependent.is_data
     also = followers_of(dependent.address, facts)
     verb = Action("refresh", workdir)
     if managed:
@@ -144,7 +143,7 @@ def _by_editing(verb: Action, code: CodeLocations, address: str) -> Advice:
 
 
 def _across_states(copy: Copy, judgement: Judgement, verb: Action, after: tuple[Upstream, ...], facts: Facts) -> Advice:
-    if isinstance(copy.dependent, Resource) and not copy.dependent.managed:
+    if copy.dependent.is_data:
         return Advice("apply", Action(), "A data source needs no repair, as every plan reads it again")
     # A data source may ask for the very id that has gone.
     reads = facts.reads_behind(copy.dependent, copy.value)

@@ -1,7 +1,6 @@
 """What to do about a dependent that an apply leaves behind, for `check` and `forecast` alike."""
 
 from reconciler.advice.actions import Advice, apply, review
-from reconciler.model.addresses import Address
 from reconciler.model.workdir import Workdir
 from reconciler.resources.children import Child
 from reconciler.resources.versions import UPDATED_IN_PLACE, VersionUse
@@ -15,7 +14,7 @@ def for_version(use: VersionUse, workdir: Workdir) -> Advice:
 
 
 def for_child(child: Child, workdir: Workdir) -> Advice:
-    address, parent = Address.parse(child.resource.address), Address.parse(child.parent.address)
+    address, parent = child.resource.addr, child.parent.addr
     if address.parent == parent.parent:
         how = f"`lifecycle {{ replace_triggered_by = [{parent.local}] }}`"
     else:  # it can name only a resource of its own module

@@ -12,7 +12,7 @@ from reconciler.model.actions import Location
 from reconciler.model.addresses import Address, steps_of
 from reconciler.resources.traffic import LABELS
 from reconciler.state.copies import holds_any
-from reconciler.state.model import Resource
+from reconciler.state.model import Dependent, Resource
 from reconciler.values.hand_offs.kinds.terragrunt_dependency import READER_TYPE
 
 _MOST_LOCATIONS = 10
@@ -45,9 +45,9 @@ class Query(NamedTuple):
     recorded: tuple[str, ...] = ()  # of an attribute that has drifted
 
 
-def locate(query: Query, graph: Graph | None, resource: Resource | None = None) -> CodeLocations:
-    """`resource` is the dependent, as the state has it."""
-    address = Address.parse(query.address)
+def locate(query: Query, graph: Graph | None, dependent: Dependent | None = None) -> CodeLocations:
+    """`dependent` is as the state has it."""
+    address, resource = Address.parse(query.address), dependent if isinstance(dependent, Resource) else None
     if not (graph and (block := graph.block(address))):
         return CodeLocations()
 

@@ -86,7 +86,7 @@ def for_copy(copy: Copy, judgement: Judgement, code: CodeLocations, given: _Word
     if old.seen_by == "data source":
         outlives = "or read a name or an IP that outlives it"
         return f"To end it, apply each time the result of {old.owner} changes, {outlives}."
-    if old.target and isinstance(copy.dependent, Resource) and not copy.dependent.managed and old.cause != "stopped":
+    if old.target and copy.dependent.is_data and old.cause != "stopped":
         return None
     if old.seen_by == "output" and (published := published_as(copy, facts)):
         return after_each_change(published)
@@ -135,7 +135,7 @@ def _for_literal(copy: Copy, old: Ownership, code: CodeLocations, facts: Facts) 
     elif _would_be_circular(copy, owner, facts):
         return _CIRCULAR.format(owner=owner)
     else:
-        how = _how(facts, copy.address, Address.parse(owner), attribute)
+        how = _how(facts, copy.dependent.addr, Address.parse(owner), attribute)
     return Prevention(f"So that it cannot recur, have {PLACE} read it from its owner: {how}.", at=code.to_change)
 
 
@@ -152,9 +152,13 @@ def _for_eip(copy: Copy, old: Ownership, code: CodeLocations, facts: Facts) -> _
             return _CIRCULAR.format(owner=name)
         return f"To end it, attach {name} with an aws_eip_association, so that this can read its public_ip."
     eip = Address.parse(name)
-    text = _read_instead(_how(facts, copy.address, eip, "public_ip"), old.owner)
+    text = _read_instead(_how(facts, copy.dependent.addr, eip, "public_ip"), old.owner)
     # Where the value is handed from module to module, it is simplest to change what is handed on.
-    if code.reads and copy.address.parent != eip.parent == Address.parse(old.owner).parent and eip.keys[-1] is None:
+    if (
+        code.reads
+        and copy.dependent.addr.parent != eip.parent == Address.parse(old.owner).parent
+        and eip.keys[-1] is None
+    ):
         return Prevention(text, f"Or write {eip.local}.public_ip at {PLACE}.", code.to_change)
     return text
 
@@ -182,10 +186,10 @@ def _from_other_state(copy: Copy, old: Ownership, owner: Address, attribute: str
     if name and reads and reads[0].fed:  # a `dependency` cannot be named in a module
         return f"a variable that `inputs` sets to the output {quote(name)} of {reads[0].reader.address}"
     if name and reads:
-        return _how(facts, copy.address, Address.parse(reads[0].reader.address), reads[0].attribute, name)
+        return _how(facts, copy.dependent.addr, Address.parse(reads[0].reader.address), reads[0].attribute, name)
     for read in (read for read in every if is_object(read.identity) and name_of_object(read.identity) in having):
         if read.reader.text(read.attribute):
-            return _how(facts, copy.address, Address.parse(read.reader.address), read.attribute)
+            return _how(facts, copy.dependent.addr, read.reader.addr, read.attribute)
     if not reads and (published := next((objects[each] for each in having if each in objects), None)):
         return f"{published} of {old.target}, through a data source"
     if every and not reads:

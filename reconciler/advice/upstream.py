@@ -7,6 +7,7 @@ from reconciler.model.identifiers import kind_of
 from reconciler.model.lookups import is_lookup
 from reconciler.model.summaries import is_object, name_of_object, output_of
 from reconciler.state.copies import Copy
+from reconciler.util.multimap import grouped_sets
 from reconciler.values.facts import Facts
 
 
@@ -34,10 +35,9 @@ def _of_hop(copy: Copy, name: str, reader: str, facts: Facts) -> Iterator[Upstre
 
 def _published(facts: Facts, name: str, kind: object) -> tuple[dict[str, set[str]], set[str], set[str]]:
     """Of a state: what publishes each value of this kind, what publishes an old one, and which are outputs."""
-    summary, holding = facts.index.summaries[name], dict[str, set[str]]()
-    for leaf, values in summary.leaves.items():
-        for value in (value for value in values if kind_of(value) == kind):
-            holding.setdefault(value, set()).add(output_of(leaf))
+    summary = facts.index.summaries[name]
+    leaves = summary.leaves
+    holding = grouped_sets((v, output_of(leaf)) for leaf in leaves for v in leaves[leaf] if kind_of(v) == kind)
     with_old = {each for value, names in holding.items() if facts.index.is_old(value) for each in names}
     outputs = {output for output, _ in summary.outputs} - set(map(name_of_object, summary.published))
     return holding, with_old, outputs

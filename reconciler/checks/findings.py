@@ -70,8 +70,8 @@ def _of_group(group: Sequence[tuple[Copy, Judgement]], facts: Facts) -> Finding:
         return replace(judgement.last_seen, old_to_new=old_to_new)
     rule, old, dependent = rules()[judgement.rule], judgement.old, copy.dependent
     assert isinstance(rule, CopyRule | ReviewRule)
-    olds, resource = [value for value, _ in old_to_new], dependent if isinstance(dependent, Resource) else None
-    code = locate(Query(dependent.address, copy.attribute, old.owner, olds, bool(old.target)), facts.graph, resource)
+    olds = [value for value, _ in old_to_new]
+    code = locate(Query(dependent.address, copy.attribute, old.owner, olds, bool(old.target)), facts.graph, dependent)
     after = upstreams(copy, judgement.route, old.target, old.owner, facts)
     advice = advice_for(copy, judgement, olds, code, after, facts)
     own = rule.prevention if isinstance(rule, CopyRule) else None
@@ -84,7 +84,7 @@ def _of_group(group: Sequence[tuple[Copy, Judgement]], facts: Facts) -> Finding:
         "old_to_new": old_to_new,
         "refresh_blocker": None if old.target else blocker,
         "apply_after": targets_of(after),
-        "dns_name": _dns_name(resource, copy.attribute) if resource else None,
+        "dns_name": _dns_name(dependent, copy.attribute) if isinstance(dependent, Resource) else None,
         "released": not judgement.is_suspicion and any(is_given_up(value, facts) for value in olds),
         "locations": code.locations,
         "from_code": judgement.from_code,

@@ -7,9 +7,9 @@ from reconciler.model.findings import Harm
 from reconciler.model.judgements import Judgement, stale
 from reconciler.model.values import guess
 from reconciler.state.copies import Copy
-from reconciler.state.model import Output, Resource
+from reconciler.state.model import Dependent, Resource
 from reconciler.util.globs import matches_any
-from reconciler.values.facts import Dependent, Facts
+from reconciler.values.facts import Facts
 
 
 def because(reason: str) -> Wording:
@@ -29,7 +29,7 @@ def suspect(copies: Sequence[Copy], facts: Facts, *, harmless: bool = False) -> 
     owner = hosts[0].resource.address if len(hosts) == 1 else min(blocks) if hosts else ""
 
     def harm(dependent: Dependent) -> Harm:
-        likely = not has_origin or (not isinstance(dependent, Output) and records.hosts_behind(dependent))
+        likely = not has_origin or records.hosts_behind(dependent)
         return "full" if likely and not harmless else "none"
 
     doubted = (copy for copy in copies if not _could_be_origin(copy.dependent, facts))
@@ -38,9 +38,7 @@ def suspect(copies: Sequence[Copy], facts: Facts, *, harmless: bool = False) -> 
 
 def _could_be_origin(dependent: Dependent, facts: Facts) -> bool:
     """Such as an EMR cluster or a data source: it reports a host that this state does not manage."""
-    return (
-        isinstance(dependent, Resource)
-        and not facts.host_records.hosts_behind(dependent)
-        and dependent.id not in facts.indexed.by_id
-        and not (dependent.managed and matches_any(dependent.type, facts.options.traffic_types))
-    )
+    if not isinstance(dependent, Resource) or facts.host_records.hosts_behind(dependent):
+        return False
+    is_in_traffic = dependent.managed and matches_any(dependent.type, facts.options.traffic_types)
+    return not is_in_traffic and dependent.id not in facts.indexed.by_id

@@ -36,4 +36,4 @@ def holders_in_traffic(
 
 
 def _carries_traffic(copy: Copy, options: CheckOptions) -> bool:
-    return carries_traffic(copy.address, copy.attribute, options, allow_listed=is_allow_listed(copy))
+    return carries_traffic(copy.dependent.addr, copy.attribute, options, allow_listed=is_allow_listed(copy))

@@ -136,7 +136,7 @@ def _code(copy: Copy, facts: Facts) -> Iterator[str]:
     """Only the blocks that are read, since the path into one may be a map key."""
     if not (facts.code and (answer := facts.code.of_copy(copy))):
         return
-    sources = facts.code.graph.sources(copy.address, copy.attribute or "value")
+    sources = facts.code.graph.sources(copy.dependent.addr, copy.attribute or "value")
     if read := dict.fromkeys(str(source.address) for source in sources if source.kind == "resource"):
         yield f"The code reads {', '.join(read)} there."
     yield _CODE_SAYS[answer.verdict]

@@ -17,7 +17,7 @@ from reconciler.model.findings import PRINCIPAL_REPLACED, Finding, Prevention, S
 from reconciler.model.summaries import Generations, StateSummary, name_of_object, output_of
 from reconciler.model.values import Ownership, is_unknown
 from reconciler.resources.eip import is_eip_lookup
-from reconciler.state.copies import values_in
+from reconciler.state.copies import values_held
 from reconciler.state.model import State
 from reconciler.values.index import Index
 from reconciler.values.summary import is_private
@@ -34,7 +34,7 @@ class PlannedApply:
         self._outputs = PlannedOutputs(plan, self._values, findings)
         marked = {name: change for name, change in plan.parsed.outputs.items() if change.is_sensitive()}
         self._sensitive_outputs = marked.keys()
-        self._sensitive = {token.value for each in marked.values() for token in values_in([each.before, each.after])}
+        self._sensitive = values_held([[each.before, each.after] for each in marked.values()])
 
     def update_index(self) -> None:
         index, outputs, states = self._index, self._outputs, self._states
@@ -122,7 +122,7 @@ class PlannedApply:
     def _worded(self, finding: Finding, source: str, planned_change: str) -> Finding:
         ((old, new),) = finding.old_to_new
         # A finding spells only one of its values as the dependent does.
-        spelled = any(token.value == old for token in values_in(finding.recorded))
+        spelled = old in values_held(finding.recorded)
         recorded, actual = (finding.recorded, new and finding.actual) if spelled else (old, new)
         outcome = f"{'will' if finding.certainty == 'confirmed' else 'may'} keep {recorded}"
         finding = replace(finding, source=source, recorded=recorded, actual=actual)
@@ -146,7 +146,7 @@ def _elastic_ips(index: Index, states: Iterable[State]) -> set[str]:
     summaries = index.summaries.values()
     owned = {owner.value for summary in summaries for owner in summary.owners if owner.owned.type == "aws_eip"}
     lookups = [r.attributes for state in states for r in state.resources if is_eip_lookup(r)]
-    owned |= {token.value for token in values_in([[each.get("public_ip"), each.get("public_ips")] for each in lookups])}
+    owned |= values_held([[each.get("public_ip"), each.get("public_ips")] for each in lookups])
     return owned | {link.public_ip for summary in summaries for link in summary.links.eips}
 
 

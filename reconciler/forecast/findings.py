@@ -16,7 +16,7 @@ from reconciler.forecast.owners import Owners
 from reconciler.model.actions import Action
 from reconciler.model.addresses import Address
 from reconciler.model.findings import Finding, in_order
-from reconciler.state.copies import values_in
+from reconciler.state.copies import values_held
 from reconciler.values.options import CheckOptions
 
 
@@ -57,7 +57,7 @@ def _located(findings: list[Finding], graph: Graph) -> Iterator[Finding]:
     for finding in findings:
         question = finding.address, finding.attribute, finding.recorded, Address.parse(finding.source or "").names
         if question not in known:
-            olds = [token.value for token in values_in(finding.recorded) if finding.is_dependent]
+            olds = values_held(finding.recorded) if finding.is_dependent else ()
             known[question] = locate(Query(finding.address, finding.attribute, finding.source, olds), graph)
         typed_in = {"action": Action(), "step": advice.TYPED_IN} if known[question].literals else dict[str, Any]()
         yield replace(finding, locations=known[question].locations, **typed_in)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from reconciler.forecast.indexed_plan import IndexedPlan, PlanEntry
 from reconciler.forecast.planned_values import PlannedValues
-from reconciler.state.copies import values_in
+from reconciler.state.copies import values_held
 from reconciler.state.model import Resource, State
 from reconciler.state.values import has_true
 from reconciler.values.hand_offs.kind import Publication, TargetState
@@ -31,7 +31,7 @@ def object_changes(plan: IndexedPlan, values: PlannedValues) -> Iterator[ObjectC
     planned = {each.identity: each for each in _publications(State(format=None, resources=resources))}
     for before in acting:
         entry, after = entries[before.resource.address], planned.get(before.identity)
-        named_by = {token.value for token in values_in(before.identity)}
+        named_by = values_held(before.identity)
         if "forget" in entry.actions:
             continue
         if after and not named_by & values.losses.keys():

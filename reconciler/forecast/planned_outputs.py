@@ -12,7 +12,7 @@ from reconciler.model.findings import Finding
 from reconciler.model.identifiers import stored_form
 from reconciler.model.summaries import Leaves, Published, name_of_object
 from reconciler.model.values import unknown_successor
-from reconciler.state.copies import values_in
+from reconciler.state.copies import values_held
 from reconciler.state.model import Output
 from reconciler.state.values import deeper, has_true
 from reconciler.values.hand_offs.leaves import leaves_of
@@ -45,7 +45,7 @@ class PlannedOutputs:
                 self.objects[name], self.changing[entry.address] = unknown_successor(""), True
                 self.removed.add(entry.address)
             if sensitive:
-                self.sensitive.update(token.value for token in values_in([entry.before, entry.after]))
+                self.sensitive |= values_held([entry.before, entry.after])
 
     def _add(self, name: str, entry: PlanEntry, argument: str) -> Any:
         """Gives the value that copies are compared with. `argument` is where the code sets it."""
@@ -62,7 +62,7 @@ class PlannedOutputs:
         self.leaves |= leaves
         for leaf, values in leaves_of({name: before}).items():
             self.dropped |= dict.fromkeys(values - leaves.get(leaf, frozenset()), entry.address)
-        held = [*(token.value for token in values_in(after)), *(v for v, new in open_values.items() if v == new)]
+        held = [*values_held(after), *(v for v, new in open_values.items() if v == new)]
         self.published.update((name, stored_form(value)) for value in held)
         if not entry.remains:
             return None

@@ -12,7 +12,7 @@ from reconciler.model.values import Ownership, canonical, is_ip, unknown_success
 from reconciler.resources import SUBNET_IPS, WATCHED
 from reconciler.resources.instance import INTERFACE_BLOCKS
 from reconciler.resources.names import Name, in_same_scope, name_in
-from reconciler.state.copies import values_in
+from reconciler.state.copies import values_held
 from reconciler.state.model import Resource, State
 from reconciler.values.owned_values import recorded_in
 
@@ -55,7 +55,7 @@ class PlannedValues:
         for ip_change in IpChangeFinder(plan).find().values():
             self._note_ip_change(ip_change)
         if self.replaced_copies:
-            self.replaced_copies -= {token.value for change in changes for token in values_in(change.after)}
+            self.replaced_copies -= values_held([change.after for change in changes])
 
     def _note_what_remains(self, change: PlanEntry) -> None:
         after = change.after
@@ -70,11 +70,11 @@ class PlannedValues:
     def _note_what_goes(self, change: PlanEntry) -> None:
         before, destroyed = change.before, "delete" in change.actions and not _is_forgotten(change)
         if destroyed and change.managed:
-            self.replaced_copies.update(token.value for token in values_in(before))
+            self.replaced_copies.update(values_held(before))
         for owned in _owned(change, before):
             self.owners.setdefault(owned.value, owned)
             if change.is_sensitive(owned.attribute):
-                self.sensitive.update(token.value for token in values_in(_both(change, owned.attribute)))
+                self.sensitive.update(values_held(_both(change, owned.attribute)))
             if not (destroyed or change.actions == ("update",)):
                 continue
             loss = self._on_destroy(change, owned) if destroyed else self._on_update(change, owned)
@@ -99,9 +99,8 @@ class PlannedValues:
         if value in self._kept or value in self._elastic:
             return True
         if is_ip(value) or owned.attribute == "primary_network_interface_id":
-            given = values_in([change.after.get(name) for name in INTERFACE_BLOCKS])
-            same_interface = any(token.value == before.get("primary_network_interface_id") for token in given)
-            return same_interface and owned.attribute != "public_ip"
+            given = values_held([change.after.get(name) for name in INTERFACE_BLOCKS])
+            return change.was("primary_network_interface_id") in given and owned.attribute != "public_ip"
         name = name_in(value, change.type, before)
         namesakes = self._created.get((change.type, name), ()) if name else ()
         return any(in_same_scope(before, after) for after in namesakes)
@@ -152,12 +151,12 @@ def _owned(change: PlanEntry, attributes: dict[str, Any]) -> list[OwnedValue]:
 def _ips_asked_for(change: PlanEntry) -> Iterator[str]:
     kind = WATCHED.get(change.type)
     names = (*kind.ip_attributes, *_ASKS_FOR_IPS) if kind else (SUBNET_IPS.get(change.type, ""),)
-    return (token.value for token in values_in(list(map(change.after.get, names))) if is_ip(token.value))
+    return filter(is_ip, values_held(list(map(change.after.get, names))))
 
 
 def _successor(change: PlanEntry, owned: OwnedValue) -> str | None:
     """If the plan knows it."""
-    was, now = ({token.value for token in values_in(side)} for side in _both(change, owned.attribute))
+    was, now = map(values_held, _both(change, owned.attribute))
     return min(now - was) if len(now - was) == len(was - now) == 1 else None
 
 

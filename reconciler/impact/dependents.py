@@ -48,7 +48,7 @@ class Node:
         item, attribute, token = self.copies[0]
         across = any(parent.state is not self.state or parent.publisher for parent in self.parents)
         query = Query(item.address, attribute, self.old.owner, [token.value], across)
-        return locate(query, self.state.graph, item if isinstance(item, Resource) else None)
+        return locate(query, self.state.graph, item)
 
     @cached_property
     def sources(self) -> list[Source]:
@@ -69,7 +69,7 @@ class ValueDependents:
         self._in = {name: list(_nodes_in(state, value, owners)) for name, state in states.items()}
         self.all = [node for nodes in self._in.values() for node in nodes]
         for nodes in self._in.values():
-            data = [node for node in nodes if isinstance(node.item, Resource) and not node.item.managed]
+            data = [node for node in nodes if node.item.is_data]
             for node in nodes:
                 self._link(node, data)
 
@@ -179,9 +179,7 @@ def _leads_to(node: Node, owner: Ownership, resource: Resource | None) -> bool:
         if read_itself := publishers & {(each.target, each.owner) for each in index.owners_of(owner.value)}:
             return (owner.target, owner.owner) in read_itself
         return any(index.hand_offs.route(target, owner.target) for target, _ in publishers)
-    if not isinstance(item, Resource) or item.managed:
-        return False
-    return resource is not None and any(copy.dependent is item for copy in state.copies(resource.id))
+    return item.is_data and resource is not None and any(each.dependent is item for each in state.copies(resource.id))
 
 
 def reached_from(roots: Iterable[Node]) -> dict[Node, Node | None]:

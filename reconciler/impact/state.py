@@ -7,11 +7,11 @@ from typing import NamedTuple
 from reconciler.code.graph import Graph
 from reconciler.code.sources import Source
 from reconciler.model.actions import Location
-from reconciler.model.addresses import Address, AddressIndex, AddressPatterns
+from reconciler.model.addresses import AddressIndex, AddressPatterns
 from reconciler.model.summaries import is_object, name_of_object
 from reconciler.model.values import Token
 from reconciler.resources import WATCHED
-from reconciler.state.copies import Copy, values_in
+from reconciler.state.copies import Copy, values_held
 from reconciler.state.model import Output, Resource
 from reconciler.util.multimap import grouped
 from reconciler.values.facts import Facts
@@ -88,45 +88,40 @@ class SearchedState:
 
     def sources(self, item: Item, arguments: Iterable[str | None]) -> list[Source]:
         """The resources that the code reads there."""
-        address, graph = Address.parse(item.address), self.graph
-        found = (source for name in arguments for source in graph.sources(address, name or "value")) if graph else ()
+        found = (s for name in arguments for s in self.graph.sources(item.addr, name or "value")) if self.graph else ()
         return [source for source in found if source.kind == "resource"]
 
     def built_from(self, resource: Resource, output: str | None = None) -> Iterator[tuple[Item, str | None]]:
         """Each with its argument if the code shows it. Of a reader, `output` is the one that is meant."""
-        if not (self.graph and self.graph.block(address := Address.parse(resource.address))):
+        if not (self.graph and self.graph.block(resource.addr)):
             yield from ((dependent, None) for dependent in self._direct.get(resource.block, ()))
             return
-        for pattern, argument in dict.fromkeys(each[:2] for each in self.graph.dependents(address.names)):
+        for pattern, argument in dict.fromkeys(each[:2] for each in self.graph.dependents(resource.addr.names)):
             for item in self._by_pattern[pattern]:
                 if any(is_of(source, resource, output) for source in self.sources(item, [argument])):
                     yield item, argument
 
     def locations(self, item: Item, argument: str | None = None) -> tuple[Location, ...]:
-        if not (self.graph and (block := self.graph.block(Address.parse(item.address)))):
+        if not (self.graph and (block := self.graph.block(item.addr))):
             return ()
         span = (block.arguments.get(argument or "") or block).span
         return (Location(self.graph.configuration.shown(span.file), span.line),)
 
     def _dependents_of_block(self, block: str) -> set[Item]:
         """Those that hold a value of any of its instances."""
-        values = {value for resource in self._by_block[block] for value in self._every_value(resource)}
+        values: set[str] = set()
+        for resource in self._by_block[block]:  # a state may lag, and still record the last public IP
+            values.update(self.values_of(resource))
+            values |= values_held(resource.text("public_ip") if resource.managed else resource.attributes)
         return {each.dependent for value in values for each in self.copies(value)}
-
-    def _every_value(self, resource: Resource) -> Iterator[str]:
-        yield from self.values_of(resource)
-        yield from (token.value for token in values_in(resource.text("public_ip")))  # the state may lag
-        if not resource.managed:
-            yield from (token.value for token in values_in(resource.attributes))
 
     @cached_property
     def _by_pattern(self) -> AddressIndex[Item]:
-        return AddressIndex((Address.parse(address), item) for address, item in self.items.items())
+        return AddressIndex((item.addr, item) for item in self.items.values())
 
     @cached_property
     def _by_value(self) -> dict[str, list[Copied]]:
-        held = ((each, {token.value for token in values_in(each.read.values[each.name])}) for each in self._copied)
-        return grouped((value, each) for each, values in held for value in values)
+        return grouped((value, each) for each in self._copied for value in values_held(each.read.values[each.name]))
 
     @cached_property
     def _direct(self) -> dict[str, list[Resource]]:
@@ -158,4 +153,4 @@ def is_of(source: Source, item: Item, output: str | None = None) -> bool:
     """Whether the code reads that resource there or, of a reader, that output."""
     named = source.path[0] if source.path else None
     other_output = output is not None and isinstance(named, str) and named != output
-    return not other_output and Address.parse(item.address) in AddressPatterns([source.address])
+    return not other_output and item.addr in AddressPatterns([source.address])

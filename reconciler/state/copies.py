@@ -7,10 +7,9 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from reconciler.model.addresses import Address
 from reconciler.model.identifiers import find_identifiers
 from reconciler.model.values import Token, find_ips
-from reconciler.state.model import Output, Resource, State
+from reconciler.state.model import Dependent, Resource, State
 from reconciler.state.values import strings
 
 MOST_UNPACKED = 1 << 20
@@ -24,7 +23,7 @@ Find = Callable[[str], tuple[Token, ...]]
 class Copy(NamedTuple):
     """A dependent holds a value."""
 
-    dependent: Resource | Output
+    dependent: Dependent
     # The top-level name only: a map key is text from the state, and may be a secret.
     attribute: str | None
     token: Token  # empty where the dependent is blank
@@ -32,10 +31,6 @@ class Copy(NamedTuple):
     @property
     def value(self) -> str:
         return self.token.value
-
-    @property
-    def address(self) -> Address:
-        return Address.parse(self.dependent.address)
 
 
 def decoded(text: str, *, whole: bool = False) -> str | None:
@@ -70,6 +65,10 @@ _in_short_text = lru_cache(maxsize=1 << 16)(_in_text)  # most strings repeat, wi
 def values_in(value: Any) -> Iterator[Token]:
     """In any JSON value."""
     return (token for text in strings(value) for token in find_values(text))
+
+
+def values_held(value: Any) -> frozenset[str]:
+    return frozenset(token.value for token in values_in(value))
 
 
 def holds_any(value: Any, wanted: Container[str]) -> bool:

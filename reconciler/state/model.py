@@ -1,9 +1,9 @@
 """A state, whatever format it came in."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
-from reconciler.model.addresses import block_of
+from reconciler.model.addresses import Address, block_of
 from reconciler.state.values import blocks
 
 
@@ -23,6 +23,14 @@ class Resource:
 
     def __post_init__(self) -> None:
         self.id = self.text("id")
+
+    @property
+    def addr(self) -> Address:
+        return Address.parse(self.address)
+
+    @property
+    def is_data(self) -> bool:
+        return not self.managed
 
     @property
     def block(self) -> str:
@@ -46,13 +54,24 @@ class Output:
     value: Any
     type: Any = None
     sensitive: bool = False
+    # So that it can be asked what a resource can.
+    managed: ClassVar = False
+    is_data: ClassVar = False
+    dependencies: ClassVar = frozenset[str]()
 
     @property
     def address(self) -> str:
         return f"output.{self.name}"
 
+    @property
+    def addr(self) -> Address:
+        return Address.parse(self.address)
 
-def may_read(dependent: Resource | Output, address: str) -> bool:
+
+Dependent = Resource | Output
+
+
+def may_read(dependent: Dependent, address: str) -> bool:
     """An output records no dependencies, so it may be built from anything."""
     return isinstance(dependent, Output) or block_of(address) in dependent.dependencies
 

@@ -17,6 +17,10 @@ def grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
     return found
 
 
+def grouped_sets(pairs: Iterable[tuple[K, V]]) -> dict[K, set[V]]:
+    return {key: set(values) for key, values in grouped(pairs).items()}
+
+
 class MultiMap(Generic[K, V]):
     """An index that many targets add to, and whose part from one target can be replaced alone.
 

@@ -11,10 +11,9 @@ from reconciler.model.identifiers import kind_of
 from reconciler.model.summaries import is_object, name_of_object
 from reconciler.model.values import Token, is_ip, is_ip_aws_name
 from reconciler.resources import WATCHED
-from reconciler.state.copies import Copy, values_in
-from reconciler.state.model import Output, Resource
+from reconciler.state.copies import Copy, values_held
+from reconciler.state.model import Dependent, Output, Resource
 from reconciler.state.values import unwrap
-from reconciler.util.multimap import grouped
 from reconciler.values.comparison import Comparison
 from reconciler.values.data_sources import DataSources
 from reconciler.values.hand_offs.kind import Read
@@ -32,6 +31,10 @@ class SourceValue(NamedTuple):
     vouched: frozenset[str]  # those that are its own, and no copy that could itself be stale
     sure: bool
     direct: bool
+
+    def was_read_by(self, dependent: Dependent) -> bool:
+        """Whether the last apply, too, built it from this block."""
+        return block_of(self.address) in dependent.dependencies
 
 
 class Argument(NamedTuple):
@@ -55,7 +58,7 @@ class CodeValues:
         self, graph: Graph, comparison: Comparison, data: DataSources, index: Index, publishers: Mapping[Read, str]
     ) -> None:
         self.graph, self.comparison, self.data, self.index, self.publishers = graph, comparison, data, index, publishers
-        self._arguments: dict[tuple[Resource | Output, str | None], Argument | None] = {}
+        self._arguments: dict[tuple[Dependent, str | None], Argument | None] = {}
         self._source_values: dict[tuple[Any, ...], list[SourceValue | None]] = {}
 
     @cached_property
@@ -73,7 +76,7 @@ class CodeValues:
             return self._of_blank(copy, argument) if argument and argument.complete else _UNKNOWN
         return argument and self._of_value(copy.dependent, copy.value, argument)
 
-    def _of_value(self, dependent: Resource | Output, value: str, argument: Argument) -> Answer:
+    def _of_value(self, dependent: Dependent, value: str, argument: Argument) -> Answer:
         lost_by = {old.owner for old in self.comparison.old_values.get(value, ())}
         if having := [source_value for source_value in argument.reads if value in source_value.values]:
             # It may hold the value twice: rightly from the new owner, and from the one that lost it.
@@ -83,13 +86,13 @@ class CodeValues:
             return Answer("typed")
         owners = [s for s in argument.reads if s.direct and self._differs(s, argument, value)]
         if self.comparison.is_in_use(value):  # a source that was never applied may be its owner under a new name
-            owners = [s for s in owners if s.resource or names_owner(dependent, s)]
+            owners = [s for s in owners if s.resource or s.was_read_by(dependent)]
         if not (argument.complete and owners):
             return _UNKNOWN
         owners = [s for s in owners if s.address in lost_by] or [s for s in owners if s.sure] or owners
         if len(owners) > 1:  # of several that changed, it is not known which this value came from
             same = len({s.address for s in owners}) == 1
-            named = [s for s in owners if names_owner(dependent, s)] or owners
+            named = [s for s in owners if s.was_read_by(dependent)] or owners
             return Answer("stale", named[0] if same else named[0]._replace(address=block_of(named[0].address)))
         new = _of_kind(owners[0].values - argument.held, value)
         return Answer("stale", owners[0], new[0] if len(new) == 1 else None)
@@ -117,19 +120,18 @@ class CodeValues:
             return False
         return (":" in value) == (source_value.attribute in watched.ipv6)
 
-    def _argument(self, dependent: Resource | Output, attribute: str | None) -> Argument | None:
-        if not (sources := self.graph.sources(Address.parse(dependent.address), attribute or "value")):
+    def _argument(self, dependent: Dependent, attribute: str | None) -> Argument | None:
+        if not (sources := self.graph.sources(dependent.addr, attribute or "value")):
             return None
         read = [source for source in sources if source.form != "derived"]
         now = [each for source in read if source.kind == "resource" for each in self._source_values_of(source)]
-        spelled = {value for source in read if source.literal for value in _values(source.literal.value)}
+        spelled = {value for source in read if source.literal for value in values_held(source.literal.value)}
         complete = all(now) and all(source.kind != "unknown" for source in sources)
-        return Argument(_values(_value(dependent, attribute)), list(filter(None, now)), spelled, complete)
+        return Argument(values_held(_value(dependent, attribute)), list(filter(None, now)), spelled, complete)
 
     @cached_property
     def _instances(self) -> AddressIndex[Resource]:
-        current = (resource for resource in self.comparison.indexed.state.resources if not resource.deposed)
-        return AddressIndex((Address.parse(resource.address), resource) for resource in current)
+        return AddressIndex((each.addr, each) for each in self.comparison.indexed.state.resources if not each.deposed)
 
     def _source_values_of(self, source: Source) -> list[SourceValue | None]:
         """None for each that cannot be told."""
@@ -163,43 +165,31 @@ class CodeValues:
             now, made_from = compared.now(attribute), dict(WATCHED[resource.type].host_names).get(attribute)
             if now and made_from and not is_ip_aws_name(now):
                 now = compared.now(made_from)
-            return _values(now), _values(now)
+            return values_held(now), values_held(now)
         if reads := [read for read in self.publishers if read.reader is resource]:
             return self._published(reads[0], path) if attribute == reads[0].attribute and not reads[1:] else None
         if attribute not in resource.attributes:
             return None
-        values = _values(_at(resource.attributes[attribute], path if resource.type == "terraform_remote_state" else ()))
+        values = values_held(
+            _at(resource.attributes[attribute], path if resource.type == "terraform_remote_state" else ())
+        )
         if resource.managed:
             return values, frozenset(v for v in values if self.comparison.indexed.state_only_owners.get(v) is resource)
-        return values, values.intersection(self._read_live.get(resource.address, ()))
-
-    @cached_property
-    def _read_live(self) -> dict[str, list[str]]:
-        """What EC2 shows of each data source's objects."""
-        return grouped((owned.resource, owned.value) for owned in self.data.held)
+        return values, values.intersection(self.data.shown.get(resource.address, ()))
 
     def _published(self, read: Read, path: Path) -> tuple[frozenset[str], frozenset[str]] | None:
         index = self.index
         outputs = index.unstored(self.publishers[read]).published()
         if is_object(read.identity):
             outputs = outputs.get(name_of_object(read.identity), {})
-        if not (values := _values(_at(outputs, path))):
+        if not (values := values_held(_at(outputs, path))):
             return None
         # That output may itself be stale, unless the value has an owner and nobody has lost it.
         return values, frozenset(value for value in values if index.owners_of(value) and not index.old_values[value])
 
 
-def names_owner(dependent: Resource | Output, owner: SourceValue) -> bool:
-    """Whether the last apply, too, built it from that block."""
-    return isinstance(dependent, Resource) and block_of(owner.address) in dependent.dependencies
-
-
-def _value(dependent: Resource | Output, attribute: str | None) -> Any:
+def _value(dependent: Dependent, attribute: str | None) -> Any:
     return dependent.value if isinstance(dependent, Output) else unwrap(dependent.attributes.get(attribute or ""))
-
-
-def _values(value: Any) -> frozenset[str]:
-    return frozenset(token.value for token in values_in(value))
 
 
 def _of_kind(values: frozenset[str], like: str) -> list[str]:

@@ -14,7 +14,7 @@ from reconciler.resources.nat_gateway import REGIONAL
 from reconciler.state.copies import Copy
 from reconciler.state.model import Resource, may_read
 from reconciler.state.values import members
-from reconciler.util.multimap import grouped
+from reconciler.util.multimap import grouped, grouped_sets
 from reconciler.values.comparison import Comparison
 from reconciler.values.data_values import DataOwner
 from reconciler.values.indexed_state import IndexedState
@@ -49,9 +49,9 @@ class DataSources:
         self._recorded: dict[tuple[str, str, str], set[str]] = {}  # by address, type and attribute
         for owner in owners:
             self._compare(owner)
-        self.blocks: dict[str, set[str]] = {}  # by value: the data sources from which it is still rightly read
-        for owned in (*self.held, *self.unread):
-            self.blocks.setdefault(owned.value, set()).add(block_of(owned.resource))
+        # By value: the data sources from which it is still rightly read.
+        self.blocks = grouped_sets((owned.value, block_of(owned.resource)) for owned in (*self.held, *self.unread))
+        self.shown = grouped((owned.resource, owned.value) for owned in self.held)
         known = {(old.owned.resource, old.owned.value) for old in self.old_values}
         self._unknown = {(owned.resource, owned.value) for owned in self.unread}
         for owned in dict.fromkeys(past):

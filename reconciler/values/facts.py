@@ -14,7 +14,7 @@ from reconciler.model.records import PlanVerdict
 from reconciler.model.summaries import StateSummary
 from reconciler.model.values import Ownership
 from reconciler.state.copies import Copy
-from reconciler.state.model import Output, Resource, may_read
+from reconciler.state.model import Dependent, Output, Resource, may_read
 from reconciler.util.errors import ReconcilerError
 from reconciler.util.multimap import grouped
 from reconciler.values.code_values import CodeValues
@@ -31,7 +31,6 @@ from reconciler.values.options import CheckOptions
 from reconciler.values.previous import Previous
 from reconciler.values.sensitive import fingerprint
 
-Dependent = Resource | Output
 T = TypeVar("T")
 
 
@@ -185,4 +184,4 @@ def _by_dependent(facts: Facts, value: str) -> dict[str, list[Copy]]:
 
 
 def _data_holding(facts: Facts, value: str) -> list[Resource]:
-    return [each for each, _, _ in facts.copies(value) if isinstance(each, Resource) and not each.managed]
+    return [each for each, _, _ in facts.copies(value) if isinstance(each, Resource) and each.is_data]

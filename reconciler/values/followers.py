@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from reconciler.code.graph import Graph
 from reconciler.code.sources import Source
-from reconciler.model.addresses import Address
 from reconciler.resources.children import PARENTS, Child
 from reconciler.resources.versions import UPDATED_IN_PLACE, VERSIONED, VersionUse, number
 from reconciler.state.model import Resource
@@ -19,7 +18,7 @@ class Following(NamedTuple):
 
 
 def following(use: VersionUse, graph: Graph | None) -> Following:
-    address, every = Address.parse(use.dependent.address), tuple(VERSIONED[use.owner.type].attributes)
+    address, every = use.dependent.addr, tuple(VERSIONED[use.owner.type].attributes)
     if not graph or graph.configuration.may_be_overridden or not (block := graph.block(address)):
         return Following(every)
     sources = graph.trace(address, block.arguments.get(use.attribute), use.path[1:])
@@ -56,7 +55,7 @@ def _moves_with(use: VersionUse, follows: Following) -> Iterator[bool]:
 
 def is_triggered_by(dependent: Resource, parent: Resource, graph: Graph | None) -> bool:
     """Whether its `lifecycle` reads the parent, as `replace_triggered_by` does."""
-    address = Address.parse(dependent.address)
+    address = dependent.addr
     if not graph or not (block := graph.block(address)):
         return False
     return any(_is_of(source, parent) for each in block.conditions for source in graph.trace(address, each))
@@ -68,7 +67,7 @@ def is_replaced_with_parent(child: Child, graph: Graph | None) -> bool | None:
     Only the parent's name is known while it is planned. Whatever else names it is not, and so replaces the child.
     """
     resource, argument, parent = child
-    name, address = PARENTS[parent.type].name, Address.parse(resource.address)
+    name, address = PARENTS[parent.type].name, resource.addr
     if is_triggered_by(resource, parent, graph):
         return True
     sources = graph.sources(address, argument) if graph else []
@@ -80,4 +79,4 @@ def is_replaced_with_parent(child: Child, graph: Graph | None) -> bool | None:
 
 
 def _is_of(source: Source, resource: Resource) -> bool:
-    return source.kind == "resource" and source.address.contains(Address.parse(resource.address))
+    return source.kind == "resource" and source.address.contains(resource.addr)

@@ -8,9 +8,9 @@ from reconciler.model.addresses import block_of
 from reconciler.resources import HOSTS
 from reconciler.resources.traffic import DNS_TYPES
 from reconciler.state.copies import Copy
-from reconciler.state.model import Output, Resource
+from reconciler.state.model import Dependent, Output, Resource
 from reconciler.util.globs import matches_any
-from reconciler.util.multimap import grouped
+from reconciler.util.multimap import grouped, grouped_sets
 from reconciler.values.comparison import Comparison
 
 _RECORD_VALUES = ("records", "value", "content", "rrdatas", "addresses", "data", "target", "answer", "answers", "rdata")
@@ -36,7 +36,7 @@ class HostRecords:
         in_record = self._addresses_by_block[record.address]
         return all(in_record.isdisjoint(self._addresses_by_block.get(block, ())) for block in record.dependencies)
 
-    def serves_every_host(self, record: Resource | Output, ip: str) -> bool:
+    def serves_every_host(self, record: Dependent, ip: str) -> bool:
         """Records of one `for_each` share their dependencies. If each host has its own, the rest are constants."""
         key = block, scope = block_of(record.address), _scope(ip)
         if key not in self._served:
@@ -55,7 +55,7 @@ class HostRecords:
         pairs = [*((resource.block, ip) for ip, resources in owned for resource in resources), *self._elastic_ips()]
         held = ((each, ip) for ip, copies in indexed.copies.items() for each, _, _ in copies)
         pairs += ((key, ip) for each, ip in held if isinstance(each, Resource) for key in (each.block, each.address))
-        return {block: set(ips) for block, ips in grouped(pairs).items()}
+        return grouped_sets(pairs)
 
     def _elastic_ips(self) -> Iterator[tuple[str, str]]:
         """By the block that attaches each and by its instance, which records none on a second interface."""
@@ -67,8 +67,8 @@ class HostRecords:
             attached.append((link.instance, link.public_ip))
         yield from ((indexed.by_id[host].block, ip) for host, ip in attached if host in indexed.by_id)
 
-    def hosts_behind(self, dependent: Resource | Output) -> list[str]:
-        return [] if isinstance(dependent, Output) else sorted(dependent.dependencies & self.hosts.keys())
+    def hosts_behind(self, dependent: Dependent) -> list[str]:
+        return sorted(dependent.dependencies & self.hosts.keys())
 
 
 def _scope(ip: str) -> str:

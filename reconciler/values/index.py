@@ -13,7 +13,7 @@ from reconciler.model.records import HistoryEntry
 from reconciler.model.summaries import Replacement, StateSummary
 from reconciler.model.values import Ownership, is_ip
 from reconciler.state.model import Output
-from reconciler.util.multimap import MultiMap
+from reconciler.util.multimap import MultiMap, grouped_sets
 from reconciler.values.hand_offs.links import HandOffs
 from reconciler.values.links import LinkIndex
 
@@ -138,9 +138,7 @@ class Index:
     def still_publishing(self, route: Iterable[str], value: str, origin: str, owner: str) -> tuple[str, ...]:
         """Those whose outputs hold the value, or another that its owner has lost. They must be refreshed first."""
         if origin not in self._lost and origin in self.summaries:
-            self._lost[origin] = {}
-            for old in self.summaries[origin].old_values:
-                self._lost[origin].setdefault(old.owner, set()).add(old.value)
+            self._lost[origin] = grouped_sets((old.owner, old.value) for old in self.summaries[origin].old_values)
         alike = (each for each in self._lost.get(origin, {}).get(owner, ()) if kind_of(each) == kind_of(value))
         others = [each for each in alike if each != value and self.is_old(each)]
         return tuple(name for name in route if any(self.publishes(name, each) for each in (value, *others)))

@@ -2,8 +2,9 @@
 
 from functools import cached_property
 
-from reconciler.state.model import Output, Resource
+from reconciler.state.model import Dependent, Resource
 from reconciler.state.values import members
+from reconciler.util.multimap import grouped_sets
 from reconciler.values.comparison import Comparison
 
 _PARENTS = ("subnet_id", "security_group_id", "zone_id", "network_acl_id", "target_group_arn", "route_table_id")
@@ -13,12 +14,12 @@ class Networks:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
 
-    def of(self, resource: Resource | Output | None) -> str:
+    def of(self, resource: Dependent | None) -> str:
         """Its one VPC, or "" when that is not known."""
         networks = self.around(resource)
         return min(networks) if len(networks) == 1 else ""
 
-    def around(self, resource: Resource | Output | None) -> set[str]:
+    def around(self, resource: Dependent | None) -> set[str]:
         """From the resource, then from what it belongs to or depends on, then from a state with a single VPC."""
         if isinstance(resource, Resource):
             if own := self._own(resource):
@@ -37,12 +38,8 @@ class Networks:
 
     @cached_property
     def _by_key(self) -> dict[str, set[str]]:
-        index: dict[str, set[str]] = {}
-        for resource in self._comparison.indexed.state.resources:
-            if own := self._own(resource):
-                for key in members([resource.id, resource.block]):
-                    index.setdefault(key, set()).update(own)
-        return index
+        vpcs = ((each, vpc) for each in self._comparison.indexed.state.resources for vpc in self._own(each))
+        return grouped_sets((key, vpc) for each, vpc in vpcs for key in members([each.id, each.block]))
 
     @cached_property
     def _only(self) -> set[str]:

@@ -13,7 +13,7 @@ from reconciler.model.identifiers import may_run_on, stored_form
 from reconciler.model.lookups import id_in
 from reconciler.model.summaries import EipLink, Leaves, Links, StateSummary, output_of
 from reconciler.model.values import SENSITIVE
-from reconciler.state.copies import values_in
+from reconciler.state.copies import values_held, values_in
 from reconciler.state.model import State
 from reconciler.values.hand_offs.kinds import sensitive_attributes
 
@@ -38,7 +38,7 @@ def marks_in(state: State) -> Marks:
     names = ((r, name) for r in state.resources for name in (*r.sensitive, *always.get(r.type, ())))
     attributes = {(r.address, name): r.attributes.get(name) for r, name in names}
     marked = [*attributes.values(), *(output.value for output in state.outputs if output.sensitive)]
-    return Marks(frozenset(token.value for token in values_in(marked)), frozenset(attributes))
+    return Marks(values_held(marked), frozenset(attributes))
 
 
 @lru_cache(maxsize=1024)
@@ -49,7 +49,7 @@ def fingerprint(value: str, salt: str) -> str:
 
 def secrets_of(finding: Finding, is_secret: IsSecret, has_owner: Callable[[str], bool]) -> set[str]:
     """An old value is as secret as its successor: by now nothing may be left that marks it."""
-    quoted = {token.value for token in values_in([finding.recorded, finding.actual])}
+    quoted = values_held([finding.recorded, finding.actual])
     found = set(filter(is_secret, quoted.union(*(filter(None, pair) for pair in finding.old_to_new))))
     return found | {
         old for old, new in finding.old_to_new if (new in found or finding.fingerprints) and not has_owner(old)

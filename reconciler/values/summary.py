@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from reconciler.code.graph import Graph
-from reconciler.model.addresses import Address
 from reconciler.model.findings import OwnedValue
 from reconciler.model.identifiers import is_id, stored_form
 from reconciler.model.lookups import id_in, is_lookup
@@ -132,7 +131,7 @@ def without_ignored(ends: Ends, graph: Graph | None) -> Ends:
     """A value under `ignore_changes` is set outside Terraform, so its state may have any earlier one."""
 
     def is_ignored(each: Publication) -> bool:
-        block = graph.block(Address.parse(each.resource.address)) if graph and each.attribute else None
+        block = graph.block(each.resource.addr) if graph and each.attribute else None
         return block is not None and block.ignores(each.attribute)
 
     return ends._replace(publications=[replace(p, value=None) if is_ignored(p) else p for p in ends.publications])

@@ -9,8 +9,9 @@ from reconciler.model.identifiers import kind_of
 from reconciler.model.values import is_ip
 from reconciler.resources import HOSTS, WATCHED
 from reconciler.state.copies import Copy
-from reconciler.state.model import Output, Resource
+from reconciler.state.model import Dependent, Output
 from reconciler.state.values import strings, unwrap
+from reconciler.util.multimap import grouped_sets
 from reconciler.values.comparison import Comparison
 
 _BLANKS = ("", "/32", "/128")
@@ -27,7 +28,7 @@ def suspect_copies(comparison: Comparison) -> Iterator[Copy]:
     yield from _identifiers(comparison)
 
 
-def suspect_blanks(comparison: Comparison) -> Iterator[tuple[Resource | Output, str | None]]:
+def suspect_blanks(comparison: Comparison) -> Iterator[tuple[Dependent, str | None]]:
     """The outputs and arguments that may have been built before a host had its address."""
     hosts = [each for each in comparison.resources.values() if each.resource.type in HOSTS]
     has = [(host.resource, name) for host in hosts for name in _GAINED if host.now(name)]
@@ -40,7 +41,12 @@ def suspect_blanks(comparison: Comparison) -> Iterator[tuple[Resource | Output, 
         if gained or is_blank(output.value, lists=ipv6):
             yield output, None
     for resource in state.resources if blocks else ():
-        if not blocks.isdisjoint(resource.dependencies) and _is_judged(resource) and resource.type not in WATCHED:
+        if (
+            not blocks.isdisjoint(resource.dependencies)
+            and resource.managed
+            and not resource.deposed
+            and resource.type not in WATCHED
+        ):
             anywhere = not gained.isdisjoint(resource.dependencies)
             for name, value in resource.attributes.items():
                 plain_list = isinstance(value, list) and value and isinstance(value[0], str)
@@ -52,11 +58,6 @@ def is_blank(value: Any, *, lists: bool = True) -> bool:
     """As a whole, or in one of its members."""
     members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
     return (lists and value in ([], [[]])) or any(text in _BLANKS for text in (*members, *strings(value)))
-
-
-def _is_judged(dependent: Resource | Output) -> bool:
-    """Every plan reads a data source again."""
-    return isinstance(dependent, Output) or (dependent.managed and not dependent.deposed)
 
 
 def _ips(comparison: Comparison) -> Iterator[Copy]:
@@ -83,19 +84,17 @@ def _ips(comparison: Comparison) -> Iterator[Copy]:
             else:  # an owner that has left the state is still among the dependencies
                 types = (Address.parse(block).type for block in dependent.dependencies)
                 suspect = bool(sizes and not owners) or any(each in WATCHED for each in types)
-            if (suspect or ip in comparison.old_values) and _is_judged(dependent):
+            if (suspect or ip in comparison.old_values) and not dependent.is_data:  # every plan reads that again
                 yield copy
 
 
 def _identifiers(comparison: Comparison) -> Iterator[Copy]:
     indexed = comparison.indexed
     unowned = [v for v in indexed.unexplained if not (is_ip(v) or v.startswith("arn:") or comparison.links.is_owned(v))]
-    blocks: dict[str, set[str]] = {}
-    for value, owner in indexed.state_only_owners.items() if unowned else ():
-        blocks.setdefault(kind_of(value), set()).add(owner.block)
+    blocks = grouped_sets((kind_of(v), r.block) for v, r in indexed.state_only_owners.items()) if unowned else {}
     for value in sorted(unowned):
         if (alike := blocks.get(kind_of(value))) and value not in indexed.read_as_data:
             for copy in indexed.copies[value]:
                 dependent = copy.dependent
-                if _is_judged(dependent) and (isinstance(dependent, Output) or alike & dependent.dependencies):
+                if isinstance(dependent, Output) or (dependent.managed and alike & dependent.dependencies):
                     yield copy

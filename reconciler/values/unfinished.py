@@ -3,15 +3,15 @@
 from reconciler.code.graph import Graph
 from reconciler.model.addresses import Address
 from reconciler.model.values import Ownership
+from reconciler.util.multimap import grouped
 from reconciler.values.comparison import Comparison
 
 
 def departed(comparison: Comparison) -> dict[str, list[Ownership]]:
     """By address: the values of each owner that has gone, with nothing in its place."""
-    state, found = comparison.indexed.state, dict[str, list[Ownership]]()
-    for old in (old for evidence in comparison.old_values.values() for old in evidence):
-        if old.status == "past" and old.cause == "removed" and not (old.still_exists or old.successor):
-            found.setdefault(old.owner, []).append(old)
+    state, olds = comparison.indexed.state, (old for evidence in comparison.old_values.values() for old in evidence)
+    removed = (old for old in olds if old.status == "past" and old.cause == "removed")
+    found = grouped((old.owner, old) for old in removed if not (old.still_exists or old.successor))
     present = {resource.address for resource in state.resources if resource.managed} if found else set()
     # A destroy leaves the code as it was too, but it leaves nothing in the state.
     return {owner: olds for owner, olds in found.items() if owner not in present} if present or state.outputs else {}

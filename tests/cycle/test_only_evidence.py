@@ -105,7 +105,7 @@ def test_a_page_outlives_the_code_that_it_rests_on(site, damage):
     site.cycle()
     (code / "main.tf").write_text(damage) if damage else shutil.rmtree(code)
     (finding,) = found(site.cycle())
-    assert (finding.severity, "its code cannot be read" in finding.summary) == ("critical", True)
+    assert (finding.severity, "its code cannot be read" in str(finding.summary)) == ("critical", True)
     assert (site.pages, site.events) == (["trigger"], ["opened"])
     b.write(
         site.state, b.state(b.instance("web", b.OLD), b.record("api", b.OLD, depends=["aws_instance.web"]), serial=3)

@@ -187,8 +187,8 @@ def absorbed(site, terraform):
 
 
 def test_an_absorbed_edit_stays_open_and_says_why(site, terraform, absorbed):
-    assert "from t3.micro to m5.large" in absorbed.summary
-    assert "the next apply would undo it" in absorbed.summary
+    assert "from t3.micro to m5.large" in str(absorbed.summary)
+    assert "the next apply would undo it" in str(absorbed.summary)
     assert (found(site, DB), len(terraform.asked), site.events) == (absorbed, 1, ["opened"])
     terraform.answer = ReconcilerError("no credentials")
     assert found(site, DB, hours=7) == absorbed

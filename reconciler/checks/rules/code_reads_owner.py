@@ -10,7 +10,7 @@ from reconciler.model.identifiers import is_id
 from reconciler.model.judgements import RIGHT, Judgement, stale
 from reconciler.model.values import Ownership
 from reconciler.state.copies import Copy
-from reconciler.values.code_values import Answer, names_owner
+from reconciler.values.code_values import Answer
 from reconciler.values.facts import Facts
 
 
@@ -21,7 +21,7 @@ def _review(copy: Copy, so_far: Judgement | None, facts: Facts) -> Judgement | N
     if answer := next((each for each in answers if each.owner), None):
         found = _stale(copy, answer, facts)
         if so_far:
-            return None if copy.address.mode == "data" else _strengthened(copy, so_far, found, facts)
+            return None if copy.dependent.addr.mode == "data" else _strengthened(copy, so_far, found, facts)
         # A plan can dismiss it. One that agrees has only read the same checkout.
         verdict = facts.verdicts.get(id_of(copy, found, facts))
         is_dismissed = found.is_suspicion and verdict and verdict.stale is False
@@ -44,7 +44,7 @@ def _stale(copy: Copy, answer: Answer, facts: Facts) -> Judgement:
     # An id may come from an edit that was never applied: it seems so if the past lacks it, or it has no successor.
     known = any(each.owner == old.owner for each in facts.comparison.old_values.get(copy.value, ()))
     had_it = known or not is_id(copy.value) or (facts.previous is None and answer.successor is not None)
-    judgement = stale(old, certain=names_owner(copy.dependent, answer.owner) and had_it)
+    judgement = stale(old, certain=answer.owner.was_read_by(copy.dependent) and had_it)
     return judgement._replace(from_code=True, by_code=old, owner_has_none=not answer.owner.values)
 
 

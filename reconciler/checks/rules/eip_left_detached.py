@@ -84,7 +84,7 @@ def _lost_host(compared: ResourceComparison, facts: Facts) -> str | None:
 
 
 def _attaches_itself(eip: Resource, host: str, facts: Facts) -> bool:
-    if facts.graph and (block := facts.graph.block(Address.parse(eip.address))):
+    if facts.graph and (block := facts.graph.block(eip.addr)):
         return not block.ignores("instance") and not {"instance", "network_interface"}.isdisjoint(block.arguments)
     return block_of(host) in eip.dependencies
 
@@ -98,7 +98,7 @@ def _lost_association(eip: Resource, facts: Facts) -> str | None:
             return address
         sources = facts.graph.sources(Address.parse(address), "allocation_id")
         sources = sources or facts.graph.sources(Address.parse(address), "public_ip")
-        if any(each.kind == "resource" and each.address.contains(Address.parse(eip.address)) for each in sources):
+        if any(each.kind == "resource" and each.address.contains(eip.addr) for each in sources):
             return address
     return None
 

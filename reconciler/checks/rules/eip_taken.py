@@ -54,7 +54,7 @@ def _find(facts: Facts, found: Sequence[Finding]) -> Iterator[Finding]:
     """What holds the Elastic IP has the right value, and still leads to the wrong host."""
     for move in _moves(facts, found):
         for copy in facts.copies(move.ip):
-            if carries_traffic(copy.address, copy.attribute, facts.options):
+            if carries_traffic(copy.dependent.addr, copy.attribute, facts.options):
                 address, (_, attribute, token) = copy.dependent.address, copy
                 about = address, attribute, f"{address} holds {token.text}, and so reaches the wrong host."
                 held = RULE.finding(*about, actions.run(""), facts.options, recorded=token.text)

@@ -7,15 +7,16 @@ from reconciler.advice import actions
 from reconciler.advice.safety import renamed_within
 from reconciler.checks.rule import FindingRule
 from reconciler.checks.traffic import holders_in_traffic
-from reconciler.model.addresses import Address, block_of
+from reconciler.model.addresses import block_of
 from reconciler.model.findings import LIST_INCOMPLETE, Finding
 from reconciler.model.identifiers import kind_of
 from reconciler.model.summaries import output_of
 from reconciler.model.values import SENSITIVE
 from reconciler.resources.nat_gateway import GATEWAY, REGIONAL
 from reconciler.resources.replacement import is_disposable
-from reconciler.state.copies import values_in
+from reconciler.state.copies import values_held
 from reconciler.state.model import Resource, may_read
+from reconciler.util.multimap import grouped
 from reconciler.util.units import some
 from reconciler.values.facts import Facts
 from reconciler.values.hand_offs.kind import Read
@@ -74,12 +75,10 @@ def _of_gateways(facts: Facts) -> Iterator[_List]:
     for gateway, ips in facts.comparison.ips_now.items():
         if gateway.type == GATEWAY.name and (now := frozenset(ip for ip, name in ips.items() if name == REGIONAL)):
             yield _List(gateway.address, now, now & new_nat_ips(facts.comparison), gateway)
-    read_live: dict[str, set[str]] = {}
-    for owned in (owned for owned in facts.data.held if owned.attribute == REGIONAL):
-        read_live.setdefault(owned.resource, set()).add(owned.value)
+    read_live = grouped((owned.resource, owned.value) for owned in facts.data.held if owned.attribute == REGIONAL)
     for address, now in ((address, frozenset(ips)) for address, ips in read_live.items()):
         data = facts.resources[address]
-        yield _List(address, now, now - {token.value for token in values_in(data.attributes.get(REGIONAL))}, data)
+        yield _List(address, now, now - values_held(data.attributes.get(REGIONAL)), data)
 
 
 def _holders(each: _List, facts: Facts) -> Iterator[_Holder]:
@@ -101,7 +100,7 @@ def _is_built_from(holder: _Holder, each: _List, facts: Facts, *, stands: bool) 
         return stands
     if not facts.graph or (uses := _uses(each, facts)) is None:
         return True
-    names = Address.parse(resource.address).names
+    names = resource.addr.names
     sources = [use.source for use in uses if (use.block, use.argument) == (names, holder.attribute)]
     # A position takes one member, and a condition may leave the new one out.
     is_filtered = any(source.form == "derived" for source in sources)
@@ -122,7 +121,7 @@ def _source(each: _List, facts: Facts) -> dict[str, Any]:
 
 def _finding(holder: _Holder, each: _List, missing: list[str], source: dict[str, Any], facts: Facts) -> Finding:
     resource, publisher = holder.resource, source.get("source_target", "")
-    is_single = len({token.value for token in values_in(resource.attributes.get(holder.attribute))} & each.now) == 1
+    is_single = len(values_held(resource.attributes.get(holder.attribute)) & each.now) == 1
     per_member = is_single and (is_disposable(resource.type) or renamed_within(resource.address, holder.held))
     block = resource.block if per_member and resource.block != resource.address else None
     advice = actions.catch_up(resource, source["source"], publisher, block, facts)
@@ -142,8 +141,8 @@ def _still_lacks(seen: Finding, facts: Facts) -> bool:
     if seen.source_target and _has_left(seen, facts):
         return False
     alike = (each for each in facts.resources.values() if each.block == resource.block)
-    held = {token.value for each in alike for token in values_in(each.attributes.get(seen.attribute or ""))}
-    return not seen.actual or any(token.value not in held for token in values_in(seen.actual))
+    held = values_held([each.attributes.get(seen.attribute or "") for each in alike])
+    return not seen.actual or not values_held(seen.actual) <= held
 
 
 def _has_left(seen: Finding, facts: Facts) -> bool:

@@ -8,7 +8,7 @@ from reconciler.checks.rule import FindingRule
 from reconciler.checks.traffic import holders_in_traffic
 from reconciler.model.findings import NAT_IP_NOT_ALLOWED, Finding, Summary
 from reconciler.resources.traffic import DNS_TYPES
-from reconciler.state.copies import values_in
+from reconciler.state.copies import values_held
 from reconciler.state.model import Resource, may_read
 from reconciler.util.globs import matches_any
 from reconciler.util.units import some
@@ -78,8 +78,7 @@ def _still_lacks(seen: Finding, facts: Facts) -> bool:
     """Until the list has the IP, no longer has any of that VPC, or the gateway is seen without it."""
     if not (resource := facts.resources.get(seen.address)):
         return False
-    summary, wanted = facts.index.summaries.get(seen.source_target or facts.target), values_in(seen.actual)
-    missing = {token.value for token in wanted}
+    summary, missing = facts.index.summaries.get(seen.source_target or facts.target), set(values_held(seen.actual))
     if summary:
         missing &= {each.value for each in summary.owners if is_nat_ip(each.owned)}
     ips = nat_ips_beside(min(missing), summary) if summary and missing else missing

@@ -87,7 +87,7 @@ def _of_owner(copy: Copy, old: Ownership, behind: Outdated | None, facts: Facts)
             return None
         return lost(copy, old, route, facts, certain=bool(route and behind and behind.certain))
     # Anything in the VPC that we do not watch, such as a database, may have been given a private IP since.
-    in_traffic = carries_traffic(copy.address, copy.attribute, facts.options, allow_listed=is_allow_listed(copy))
+    in_traffic = carries_traffic(copy.dependent.addr, copy.attribute, facts.options, allow_listed=is_allow_listed(copy))
     ours = old.network is None or bool(route) or in_traffic
     return lost(copy, old, route, facts, certain=old.certain and ours)
 

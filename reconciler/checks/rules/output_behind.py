@@ -7,10 +7,9 @@ from reconciler.advice.actions import Advice
 from reconciler.advice.safety import renamed_within
 from reconciler.checks.rule import FindingRule
 from reconciler.model.actions import Action
-from reconciler.model.addresses import Address
 from reconciler.model.findings import Finding
 from reconciler.model.values import is_unknown
-from reconciler.state.copies import holds_any, values_in
+from reconciler.state.copies import holds_any, values_held, values_in
 from reconciler.state.model import Resource
 from reconciler.values.facts import Facts
 from reconciler.values.hand_offs.kind import Read
@@ -75,7 +74,7 @@ def _of_resources(read: Read, name: str, facts: Facts) -> Iterator[Finding]:
     now = texts_of(published[name]) if name in published else None
     changed = {keys: old for keys, old in copied.items() if now is None or _differs(old, now.get(keys, frozenset()))}
     for resource in (each for each in facts.resources.values() if each.managed and read.feeds(each)):
-        names = Address.parse(resource.address).names
+        names = resource.addr.names
         for use in (use for use in uses if use.block == names):
             taken = {keys: old for keys, old in changed.items() if leads_to(use.source.path, keys)}
             value = resource.attributes.get(use.argument)
@@ -87,7 +86,7 @@ def _of_resources(read: Read, name: str, facts: Facts) -> Iterator[Finding]:
 
 def _differs(old: frozenset[str], new: frozenset[str]) -> bool:
     """Where an IP or an identifier has changed, other rules know more. A plan may not know the new text yet."""
-    before, after = ({token.value for token in values_in(list(texts))} for texts in (old, new))
+    before, after = (values_held(list(texts)) for texts in (old, new))
     return bool(new) and old != new and before == after and not any(map(is_unknown, new))
 
 
@@ -132,7 +131,7 @@ def _stands(seen: Finding, facts: Facts) -> bool:
 
 
 def _is_unmended(seen: Finding, resource: Resource, read: Read, name: str, facts: Facts) -> bool:
-    uses, names = uses_of_output(facts, read, name), Address.parse(resource.address).names
+    uses, names = uses_of_output(facts, read, name), resource.addr.names
     is_whole = facts.graph and not facts.graph.configuration.errors
     if is_whole and uses is not None and all((use.block, use.argument) != (names, seen.attribute) for use in uses):
         return False

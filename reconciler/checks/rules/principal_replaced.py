@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from reconciler.advice.left_behind import for_policy
 from reconciler.checks.rule import FindingRule
-from reconciler.model.addresses import Address
 from reconciler.model.findings import PRINCIPAL_REPLACED, Finding, digest
 from reconciler.model.summaries import Replacement
 from reconciler.resources.policies import Policy
@@ -31,7 +30,7 @@ def _digested(facts: Facts) -> list[tuple[Policy, set[str]]]:
     """Less those that the code does not write, which only reflect a policy."""
 
     def is_written(policy: Policy) -> bool:
-        block = facts.graph and facts.graph.block(Address.parse(policy.resource.address))
+        block = facts.graph and facts.graph.block(policy.resource.addr)
         return not block or policy.attribute in block.arguments
 
     return [(each, set(map(digest, each.principals))) for each in facts.relations.policies if is_written(each)]

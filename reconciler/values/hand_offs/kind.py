@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from reconciler.code.configuration import Configuration
 from reconciler.model.summaries import Leaves, Version, name_of_object
-from reconciler.state.model import Output, Resource, State
+from reconciler.state.model import Dependent, Resource, State
+from reconciler.util.multimap import grouped
 
 
 class Unit(NamedTuple):
@@ -36,11 +37,7 @@ class TargetState:
 
     @cached_property
     def _by_type(self) -> dict[tuple[str, bool], list[Resource]]:
-        found: dict[tuple[str, bool], list[Resource]] = {}
-        for resource in self.state.resources:
-            if not resource.deposed:
-                found.setdefault((resource.type, resource.managed), []).append(resource)
-        return found
+        return grouped(((each.type, each.managed), each) for each in self.state.resources if not each.deposed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +50,7 @@ class Read:
     values: Mapping[str, Any]  # by output. An object has one, under its `name_of_object`
     version: Version = field(default_factory=Version)
     # These three are for a reader that is only in the code, so that what it copied is worked out from its dependents.
-    fed: frozenset[Resource | Output] = frozenset()
+    fed: frozenset[Dependent] = frozenset()
     leaves: Leaves | None = None
     partial: frozenset[str] = frozenset()  # the outputs of which `values` only lists what is in `leaves`
 
@@ -61,12 +58,9 @@ class Read:
     def of_object(cls, reader: Resource, attribute: str, identity: str, value: Any, version: Version) -> "Read":
         return cls(reader, attribute, identity, {name_of_object(identity): value}, version)
 
-    def feeds(self, dependent: Resource | Output) -> bool:
+    def feeds(self, dependent: Dependent) -> bool:
         """An output records no dependencies, so only its value or the code can show that."""
-        if dependent in self.fed:
-            return True
-        is_resource = isinstance(dependent, Resource)
-        return dependent is self.reader or (is_resource and self.reader.block in getattr(dependent, "dependencies", ()))
+        return dependent in self.fed or dependent is self.reader or self.reader.block in dependent.dependencies
 
 
 @dataclass(frozen=True)

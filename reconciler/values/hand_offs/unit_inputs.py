@@ -17,8 +17,8 @@ from reconciler.model.findings import digest
 from reconciler.model.identifiers import kind_of
 from reconciler.model.summaries import Leaves, output_of
 from reconciler.model.values import SENSITIVE
-from reconciler.state.copies import values_in
-from reconciler.state.model import Output, Resource, State
+from reconciler.state.copies import values_held
+from reconciler.state.model import Dependent, State
 from reconciler.state.values import strings, unwrap
 from reconciler.values.hand_offs.kind import Unit
 from reconciler.values.hand_offs.leaves import leaves_of
@@ -32,7 +32,7 @@ _NONE: frozenset[str] = frozenset()
 class Copied:
     """Of one `dependency`."""
 
-    dependents: set[Resource | Output] = field(default_factory=set)
+    dependents: set[Dependent] = field(default_factory=set)
     outputs: set[str] = field(default_factory=set)  # those that the code reads
     leaves: Leaves = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)  # by output: what the state holds of it, if that is no value
@@ -74,8 +74,8 @@ class _Inputs:
         self._mocks = {name: mock if isinstance(mock, dict) else {} for name, mock in mocks.items()}
         self._mock_leaves = {name: leaves_of(mock) for name, mock in self._mocks.items()}
 
-    def add(self, dependent: Resource | Output, attributes: Mapping[str, Any]) -> None:
-        for place in self._places(Address.parse(dependent.address), attributes):
+    def add(self, dependent: Dependent, attributes: Mapping[str, Any]) -> None:
+        for place in self._places(dependent.addr, attributes):
             reads = list(filter(self._is_read, place.sources))
             for source in reads:
                 copied = self.copied[source.address.names[0]]
@@ -130,7 +130,7 @@ class _Inputs:
     def _attribute(self, place: _Place, reads: Sequence[Source]) -> None:
         others = [s for s in place.sources if s.form != "derived" and not self._is_read(s)]
         leaves = {leaf: source for source in reads for leaf in self._leaves_read(source)}
-        held = _values(place.value)
+        held = values_held(place.value)
         rest = held.difference(*map(self._values_of, others), *map(self._values_now, leaves))
         alone = place.traced and all(self._is_accounted_for(other, held, reads) for other in others)
         for leaf in leaves:
@@ -168,9 +168,11 @@ class _Inputs:
 
     def _values_of(self, source: Source) -> frozenset[str]:
         if source.literal:
-            return _values(source.literal.value)
+            return values_held(source.literal.value)
         instances = self._instances[source.address] if source.kind == "resource" else ()
-        return _values([r.attributes.get(source.attribute) if source.attribute else r.attributes for r in instances])
+        return values_held(
+            [r.attributes.get(source.attribute) if source.attribute else r.attributes for r in instances]
+        )
 
     def _is_accounted_for(self, other: Source, held: frozenset[str], reads: Sequence[Source]) -> bool:
         """Whether another source of the same place cannot have given an old value."""
@@ -182,7 +184,7 @@ class _Inputs:
 
     def _lacks(self, place: _Place, leaf: _Leaf, source: Source, value: str) -> bool:
         """Whether the leaf has something that belongs where the place has this value."""
-        now, held = self._values_now(leaf), _values(place.value)
+        now, held = self._values_now(leaf), values_held(place.value)
         is_only = len(held) == len(place.sources) == 1 and source.sure
         if self._now[leaf.dependency] is None or SENSITIVE in now:
             return is_only
@@ -210,7 +212,3 @@ class _Inputs:
 
 def _takes_all(source: Source) -> bool:
     return not source.indirect and not any(isinstance(step, int) for step in source.path)
-
-
-def _values(value: Any) -> frozenset[str]:
-    return frozenset(token.value for token in values_in(value))

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from reconciler.code import syntax
 from reconciler.code.graph import Graph
 from reconciler.code.sources import Path, Source
-from reconciler.model.addresses import Address
 from reconciler.model.summaries import is_object
 from reconciler.state.model import Resource
 from reconciler.values.facts import Facts
@@ -20,7 +19,7 @@ class Use(NamedTuple):
 
 def uses_of(facts: Facts, reader: Resource, attribute: str) -> list[Use] | None:
     """None if the code cannot tell. What is under `ignore_changes` follows nothing."""
-    address = Address.parse(reader.address)
+    address = reader.addr
     graph = facts.code and facts.code.graph
     if not (graph and (graph.block(address) or reader.address in graph.configuration.dependencies)):
         return None

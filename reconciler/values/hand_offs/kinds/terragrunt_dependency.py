@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from reconciler.model.summaries import Leaves, StateSummary, output_of
 from reconciler.state.copies import holds_any
-from reconciler.state.model import Output, Resource, State
+from reconciler.state.model import Dependent, Resource, State
 from reconciler.values.hand_offs.kind import Kind, Read, TargetState
 
 READER_TYPE = "dependency"
@@ -49,7 +49,7 @@ def _read(
     name: str,
     identity: str,
     leaves: Leaves,
-    dependents: set[Resource | Output],
+    dependents: set[Dependent],
     texts: dict[str, str],
     outputs: set[str],
 ) -> Read:
@@ -62,7 +62,7 @@ def _read(
     return Read(reader, "outputs", identity, values_, fed=frozenset(dependents), leaves=leaves, partial=partial)
 
 
-def _holding(state: State, leaves: Leaves) -> set[Resource | Output]:
+def _holding(state: State, leaves: Leaves) -> set[Dependent]:
     values = set().union(*leaves.values())
     resources = (resource for resource in state.resources if holds_any(resource.attributes, values))
     return {*resources, *(output for output in state.outputs if holds_any(output.value, values))}
