@@ -17,7 +17,6 @@ _MOST_COMPRESSION = 100  # so that many small strings cannot add up to much more
 _BASE64 = re.compile(r"[A-Za-z0-9+/\r\n]{10,}={0,2}\s*")
 _PUNCTUATION = re.compile(r"[-.:%]")  # no value is without
 _LONGEST_KEPT = 200
-Find = Callable[[str], tuple[Token, ...]]
 
 
 class Copy(NamedTuple):
@@ -84,14 +83,10 @@ def _punctuated(value: Any) -> Iterable[str]:
     )
 
 
-def index_copies(
-    state: State, own_attributes: Callable[[Resource], Container[str]], in_output: Find = find_values
-) -> dict[str, list[Copy]]:
-    """Every value outside the attributes in which a resource records its own."""
-    index: dict[str, list[Copy]] = {}
-    for output in state.outputs:
-        for token in (token for text in strings(output.value) for token in in_output(text)):
-            index.setdefault(token.value, []).append(Copy(output, None, token))
+def add_copies(
+    state: State, own_attributes: Callable[[Resource], Container[str]], index: dict[str, list[Copy]]
+) -> None:
+    """Adds every value in a resource, outside the attributes in which it records its own."""
     # By type and attribute, the last value and its tokens. The next resource of the type often has the same value.
     last_of_type: dict[str, dict[str, tuple[Any, list[Token]]]] = {}
     for resource in state.resources:
@@ -108,4 +103,3 @@ def index_copies(
                 known = last[name] = value, [token for text in texts for token in find_values(text)]
             for token in known[1]:
                 index.setdefault(token.value, []).append(Copy(resource, name, token))
-    return index

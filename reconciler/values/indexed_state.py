@@ -1,21 +1,22 @@
 """A state, indexed once for as long as it stays the same."""
 
 from collections.abc import Container, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cached_property
 
 from reconciler.aws.ec2 import Lookup
 from reconciler.model.findings import OwnedValue
 from reconciler.model.identifiers import find_identifiers, kind_of, stored_form
 from reconciler.model.live import ADDRESS_RECORD_TYPES, AccountRegion, RecordKey, dns_name, zone_id
+from reconciler.model.summaries import Leaves
 from reconciler.model.values import is_ip, is_ip_aws_name
 from reconciler.resources import WATCHED
 from reconciler.resources.mirrors import always_mirrors
-from reconciler.state.copies import Copy, find_values, index_copies
+from reconciler.state.copies import Copy, add_copies, find_values
 from reconciler.state.model import Output, Resource, State, may_read
 from reconciler.state.regions import locate
 from reconciler.state.values import members
 from reconciler.util.multimap import grouped
-from reconciler.values.hand_offs.leaves import leaves_of
+from reconciler.values.hand_offs.leaves import read_output
 from reconciler.values.links import links_in
 from reconciler.values.owned_values import state_only_values, watched_in
 
@@ -33,9 +34,14 @@ class IndexedState:
         self.state_only = state_only_values(state, self.account_regions)
         self.state_only_owners = {owned.value: owner for owner, values in self.state_only.items() for owned in values}
         self.links = links_in(state, self.state_only)
-        find = cache(find_values)  # both read every output, and there can be more than `find_values` keeps
-        self.copies = index_copies(state, self._own_attributes, find)
-        self.leaves = leaves_of({output.name: output.value for output in state.outputs}, find)
+        self.copies: dict[str, list[Copy]] = {}
+        self.leaves: Leaves = {}
+        for output in state.outputs:
+            leaves, tokens = read_output(output.name, output.value)
+            self.leaves |= leaves
+            for token in tokens:
+                self.copies.setdefault(token.value, []).append(Copy(output, None, token))
+        add_copies(state, self._own_attributes, self.copies)
         ips = ((resource, dict(WATCHED[resource.type].ips(resource.attributes))) for resource in self.account_regions)
         self.recorded_owners = grouped((ip, resource) for resource, its in ips for ip in its)
 
@@ -46,8 +52,8 @@ class IndexedState:
 
     @cached_property
     def output_values(self) -> frozenset[tuple[str, str]]:
-        copies = (copy for group in self.copies.values() for copy in group)
-        return frozenset((d.name, stored_form(token.value)) for d, _, token in copies if isinstance(d, Output))
+        stored = ((stored_form(value), copies) for value, copies in self.copies.items())
+        return frozenset((d.name, value) for value, copies in stored for d, _, _ in copies if isinstance(d, Output))
 
     @cached_property
     def plain_outputs(self) -> frozenset[str]:

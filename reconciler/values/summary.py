@@ -41,6 +41,7 @@ def summarize(target: str, identity: str, comparison: Comparison, ends: Ends, wo
 
     objects = leaves_of(_objects(ends))
     found = leaves_of({name_of_object(p.identity): p.value for p in ends.publications if is_lookup(p.identity)})
+    published = {(output_of(leaf), stored_form(value)) for leaf in objects for value in objects[leaf]}
     evidence = (old for group in comparison.old_values.values() for old in group)
     return StateSummary(
         target=target,
@@ -51,9 +52,9 @@ def summarize(target: str, identity: str, comparison: Comparison, ends: Ends, wo
         owners=tuple(placed(Ownership(owned), resource) for owned, resource in _ips(comparison)),
         old_values=tuple(lost(old) for old in evidence if not old.still_exists and (old.certain or not old.unsettled)),
         mentions=indexed.mentions,
-        outputs=indexed.output_values | {(output_of(leaf), stored_form(v)) for leaf in objects for v in objects[leaf]},
+        outputs=indexed.output_values | published if published else indexed.output_values,  # shared, as it can be large
         plain_outputs=indexed.plain_outputs,
-        leaves=indexed.leaves | objects | found,
+        leaves=indexed.leaves | objects | found if objects or found else indexed.leaves,
         published={
             p.identity: Published(p.resource.address, p.version, p.value is not None) for p in ends.publications
         },

@@ -4,14 +4,17 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from reconciler.model.findings import digest
 from reconciler.model.summaries import Leaves, output_of
-from reconciler.state.copies import Find, decoded, find_values
+from reconciler.model.values import Token
+from reconciler.state.copies import decoded, find_values
 from reconciler.state.model import Resource
 from reconciler.state.values import deeper, unwrap
 from reconciler.util.errors import ReconcilerError
+from reconciler.util.multimap import grouped
 
 Texts = dict[tuple[str, ...], frozenset[str]]  # by the map keys that lead to them. Never stored
 
@@ -25,21 +28,28 @@ def structured(text: str) -> Any:
     """A parameter or a secret often holds JSON, whose keys tell its leaves apart."""
     with suppress(ValueError, RecursionError, ReconcilerError):
         if text.lstrip().startswith(("{", "[")):
-            list(_walk(value := json.loads(text), (), 0))  # raises if it is nested too deeply
+            list(_walk(value := json.loads(text)))  # raises if it is nested too deeply
             return value
     return text
 
 
-def leaves_of(outputs: Mapping[str, Any], find: Find = find_values) -> Leaves:
-    """The members of a list share one leaf, as its order may mean nothing."""
-    found: dict[str, set[str]] = {}
-    for name, output in outputs.items():
-        for path, text in _walk(output, (), 0):
-            for token in find(text):
-                # Only a whole leaf shows where an ARN ends.
-                if not token.value.startswith("arn:") or token.value == text.removesuffix(":*"):
-                    found.setdefault(leaf_name(name, path), set()).add(token.value)
-    return {leaf: frozenset(values) for leaf, values in found.items()}
+def leaves_of(outputs: Mapping[str, Any]) -> Leaves:
+    return {leaf: values for name, value in outputs.items() for leaf, values in read_output(name, value)[0].items()}
+
+
+def read_output(name: str, value: Any) -> tuple[Leaves, list[Token]]:
+    """With every value that it holds. The members of a list share one leaf, as its order may mean nothing."""
+    found = [(keys, text, token) for keys, text in _walk(value) for token in find_values(text)]
+    # Only a whole leaf shows where an ARN ends.
+    whole = ((keys, t.value) for keys, text, t in found if t.value[:4] != "arn:" or t.value == text.removesuffix(":*"))
+    leaves = {leaf_name(name, keys): _shared(frozenset(values)) for keys, values in grouped(whole).items()}
+    return leaves, [token for _, _, token in found]
+
+
+@lru_cache(maxsize=1 << 12)
+def _shared(values: frozenset[str]) -> frozenset[str]:
+    """Many leaves hold the same value, and a set is large."""
+    return values
 
 
 def leaf_name(output: str, keys: tuple[str, ...]) -> str:
@@ -48,7 +58,7 @@ def leaf_name(output: str, keys: tuple[str, ...]) -> str:
 
 def keys_of(leaf: str, value: Any) -> tuple[str, ...]:
     """The map keys that lead to a leaf of the output's value."""
-    return next((keys for keys, _ in _walk(value, (), 0) if leaf_name(output_of(leaf), keys) == leaf), ())
+    return next((keys for keys, _ in _walk(value) if leaf_name(output_of(leaf), keys) == leaf), ())
 
 
 def texts_of(value: Any) -> Texts:
@@ -74,13 +84,16 @@ def spells(value: Any, texts: Iterable[str]) -> bool:
     return all(re.search(rf"(?<![\w-]){re.escape(text)}(?![\w-])", whole) for text in texts)
 
 
-def _walk(value: Any, path: tuple[str, ...], depth: int) -> Iterator[tuple[tuple[str, ...], str]]:
-    if isinstance(value, str):
-        yield path, value
-    elif isinstance(value, list):
-        for item in value:
-            yield from _walk(item, path, deeper(depth))
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield path, key
-            yield from _walk(item, (*path, key), deeper(depth))
+def _walk(value: Any) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Each string and map key, level by level, with the keys that lead to it."""
+    level: list[tuple[tuple[str, ...], Any]] = [((), value)]
+    depth = 0
+    while level:
+        items, level, depth = level, [], deeper(depth)
+        for keys, item in items:
+            if isinstance(item, str):
+                yield keys, item
+            elif isinstance(item, list):
+                level += ((keys, each) for each in item)
+            elif isinstance(item, dict):
+                level += [*((keys, key) for key in item), *(((*keys, key), each) for key, each in item.items())]
