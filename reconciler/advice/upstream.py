@@ -22,25 +22,22 @@ def _of_hop(copy: Copy, name: str, reader: str, facts: Facts) -> Iterator[Upstre
     index, summary = facts.index, facts.index.summaries[name]
     reads = [read.identity for read in facts.reads_behind(copy.dependent, copy.value)] if reader == facts.target else []
     read = [each for each in reads or index.summaries[reader].copied if index.hand_offs.publisher(each) is summary]
-    holding, with_old, outputs = facts.once(_published, name, kind_of(copy.value))
-    same = holding.get(copy.value, ())
-    objects = (each for each in read if is_object(each) and not is_lookup(each))
-    objects = (each for each in objects if name_of_object(each) in same or name_of_object(each) in with_old)
-    if addresses := tuple(sorted(summary.published[each].address for each in objects)):
-        yield Upstream(name, summary.workdir, addresses)
+    objects = [each for each in read if is_object(each) and not is_lookup(each)]
+    holding, with_old = facts.once(_published, name, kind_of(copy.value)) if objects else ({}, set())
+    same = holding.get(copy.value, set())
+    behind = (each for each in objects if name_of_object(each) in same or name_of_object(each) in with_old)
+    if addresses := sorted(summary.published[each].address for each in behind):
+        yield Upstream(name, summary.workdir, tuple(addresses))
     reads_outputs = not read or not all(map(is_object, read))
-    if reads_outputs and not (addresses and outputs.isdisjoint(same) and outputs.isdisjoint(with_old)):
+    if reads_outputs and (not addresses or (same | with_old) - set(map(name_of_object, summary.published))):
         yield Upstream(name, summary.workdir)
 
 
-def _published(facts: Facts, name: str, kind: object) -> tuple[dict[str, set[str]], set[str], set[str]]:
-    """Of a state: what publishes each value of this kind, what publishes an old one, and which are outputs."""
-    summary = facts.index.summaries[name]
-    leaves = summary.leaves
+def _published(facts: Facts, name: str, kind: str) -> tuple[dict[str, set[str]], set[str]]:
+    """Of a state: what publishes each value of this kind, and what publishes an old one."""
+    leaves = facts.index.summaries[name].leaves
     holding = grouped_sets((v, output_of(leaf)) for leaf in leaves for v in leaves[leaf] if kind_of(v) == kind)
-    with_old = {each for value, names in holding.items() if facts.index.is_old(value) for each in names}
-    outputs = {output for output, _ in summary.outputs} - set(map(name_of_object, summary.published))
-    return holding, with_old, outputs
+    return holding, {each for value, names in holding.items() if facts.index.is_old(value) for each in names}
 
 
 def targets_of(after: Sequence[Upstream]) -> tuple[str, ...]:

@@ -81,7 +81,7 @@ class Notifier:
                 if not locks.acquire(f"sink {worker.name}"):
                     return
                 held.callback(locks.release, f"sink {worker.name}")
-            said, incidents = log.deliveries(ended), list(ended.values())
+            said, incidents = log.last_deliveries(ended), list(ended.values())
             owing = {notice.incident.key for worker in self.workers for notice in self._owed(worker, incidents, said)}
             log.finish(incident.id or 0 for incident in incidents if incident.key not in owing)
 
@@ -100,7 +100,7 @@ class Notifier:
 
     def _next_notices(self, worker: SinkWorker) -> Owed:
         incidents = self.store.incidents.latest()
-        said = self.store.incidents.deliveries(incidents)
+        said = self.store.incidents.last_deliveries(incidents)
         notices = self._owed(worker, list(incidents.values()), said)
         if worker.subscription.role != "pager":
             return Owed(notices)

@@ -70,6 +70,12 @@ class IncidentLog:
         """By key and sink, oldest first."""
         return self._deliveries(deliveries.c.key.in_(batch) for batch in in_batches(keys))
 
+    def last_deliveries(self, keys: Iterable[str]) -> dict[tuple[str, str], list[Delivery]]:
+        """The last that was confirmed and the last that was not, which are all that decides what a sink is owed."""
+        last = sa.select(sa.func.max(deliveries.c.id)).group_by(*deliveries.c["key", "sink", "confirmed"])
+        batches = (last.where(deliveries.c.key.in_(batch)).correlate(None) for batch in in_batches(keys))
+        return self._deliveries(map(deliveries.c.id.in_, batches))
+
     def shared_pages(self) -> dict[tuple[str, str], list[Delivery]]:
         """The deliveries of every shared page."""
         return self._deliveries([deliveries.c.key.startswith(SHARED_PAGE)])

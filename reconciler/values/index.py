@@ -135,13 +135,13 @@ class Index:
             return value
         return next((new for old in self.old_values[value] if (new := old.successor) and not self.is_old(new)), None)
 
-    def still_publishing(self, route: Iterable[str], value: str, origin: str, owner: str) -> tuple[str, ...]:
+    def still_publishing(self, route: Sequence[str], value: str, origin: str, owner: str) -> set[str]:
         """Those whose outputs hold the value, or another that its owner has lost. They must be refreshed first."""
         if origin not in self._lost and origin in self.summaries:
             self._lost[origin] = grouped_sets((old.owner, old.value) for old in self.summaries[origin].old_values)
         alike = (each for each in self._lost.get(origin, {}).get(owner, ()) if kind_of(each) == kind_of(value))
         others = [each for each in alike if each != value and self.is_old(each)]
-        return tuple(name for name in route if any(self.publishes(name, each) for each in (value, *others)))
+        return {name for each in (value, *others) for name in route if self.publishes(name, each)}
 
     def publishes(self, target: str, value: str) -> bool:
         """Whether one of the state's outputs or published objects holds the value."""

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sqlite3
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -34,6 +35,11 @@ def best(costs):
     """The shortest times, since noise only adds; the most memory and calls."""
     wall, cpu, megabytes, calls = zip(*costs, strict=True)
     return Cost(min(wall), min(cpu), max(megabytes), max(calls))
+
+
+def mean(costs):
+    """For a ratio with little margin. The same work varies by half, so one lucky run must not decide."""
+    return best(costs)._replace(cpu=statistics.fmean(cost.cpu for cost in costs))
 
 
 @contextmanager

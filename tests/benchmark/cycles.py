@@ -3,7 +3,6 @@
 import json
 import re
 import signal
-import statistics
 import subprocess
 import sys
 import time
@@ -16,7 +15,7 @@ import psutil
 import requests
 
 from tests.benchmark.account import BUCKET, DOWNLOAD, KEY
-from tests.benchmark.contenders import HERE, STATES, Cost, best
+from tests.benchmark.contenders import HERE, STATES, Cost, best, mean
 
 _PAUSE = 0.5  # real cycles are minutes apart, so one never waits for the rate cap on account of the last
 _NO_POLL = {"watch_ec2": "1h"}  # the daemon keeps what polls need, and none falls into a cycle that is timed
@@ -57,27 +56,22 @@ def polls(arena, count, seconds):
             poll = daemon.poll()
             with daemon.suspended():
                 taken.append((poll, arena.listings()))
-        # The same read varies by half, which is more than the margin, so one lucky read must not decide.
-        poll, listings = (
-            best(each)._replace(cpu=statistics.fmean(cost.cpu for cost in each)) for each in zip(*taken, strict=True)
-        )
+        poll, listings = map(mean, zip(*taken, strict=True))
         assert daemon.parses == before, "a poll read a state"
         assert poll.calls == listings.calls, "a poll read other listings"
         daemon.cycle_during_poll()  # for the peak of memory
         return poll._replace(megabytes=daemon.noticed_change().megabytes), listings
 
 
-def after_applies(arena, count, rounds):
-    """For the first applies and the last: the cycle that finds the apply, and the one after it."""
-    costs = []
-    with _serving(arena, STATES, confirm_after="0s", schedule=_QUIET) as daemon:
-        for number in range(count):
-            arena.workload = replace(arena.workload, applies=number + 1)
-            arena.workload.write(arena.folder)
-            arena.account.run(arena.workload)
-            measured = number < rounds or number >= count - rounds
-            costs += [[daemon.complete_cycle(0) for _ in range(1 + measured)]]
-    return [[best(each) for each in zip(*part, strict=True)] for part in (costs[:rounds], costs[-rounds:])]
+def after_applies(new, old, count, rounds):
+    """For a daemon's first applies, and another's last: the cycle that finds the apply, and the one after it."""
+    settings = {"confirm_after": "0s", "schedule": _QUIET}
+    with _serving(new, STATES, **settings) as young, _serving(old, STATES, **settings) as aged:
+        for _ in range(count - rounds):
+            aged.apply()
+        taken = [[cost for d in (young, aged) for cost in (d.apply(), d.complete_cycle())] for _ in range(rounds)]
+    costs = list(map(mean, zip(*taken, strict=True)))
+    return costs[:2], costs[2:]
 
 
 def growth_over_reloads(arena, count):
@@ -132,6 +126,14 @@ class _Daemon:
         time.sleep(pause)
         self._http.post(f"{self._url}/api/trigger", timeout=30).raise_for_status()
         return self._cycle(self._arena.workload.states)
+
+    def apply(self):
+        """Replaces every host and task definition."""
+        place = self._arena
+        place.workload = replace(place.workload, applies=place.workload.applies + 1)
+        place.workload.write(place.folder)
+        place.account.run(place.workload)
+        return self.complete_cycle(0)
 
     def changed_cycle(self):
         path, parses = self._arena.folder / "root0" / "terraform.tfstate", self.parses

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from tests.benchmark.chains import Chain
-from tests.benchmark.contenders import Arena, arena, best
+from tests.benchmark.contenders import Arena, arena, best, mean
 from tests.benchmark.cycles import after_applies, complete_and_changed, cycles, growth_over_reloads, polls
 from tests.benchmark.hand_offs import Linked
 from tests.benchmark.tables import Verdict
@@ -125,8 +125,9 @@ class Bench:
 
     def applies(self):
         print(f"measuring {APPLIES} applies", file=sys.stderr)
-        with arena(Workload(instances=100, restart_every=100, task_definitions=100)) as place:
-            first, last = after_applies(place, APPLIES, ROUNDS)
+        workload = Workload(instances=100, restart_every=100, task_definitions=100)
+        with arena(workload) as new, arena(workload) as old:
+            first, last = after_applies(new, old, APPLIES, CYCLES)
         for cycle, early, late in zip(("daemon cycle, state changed", "daemon cycle"), first, last, strict=True):
             self.costs["100 hosts, first applies", cycle] = early
             self.costs[f"100 hosts, {APPLIES} applies", cycle] = late
@@ -135,7 +136,7 @@ class Bench:
 
     def outputs(self):
         sizes = {f"{size:,} outputs": Workload(instances=10, more_outputs=size - 10) for size in (40_000, 400_000)}
-        ratio = self._growth({START_UP: Workload(instances=1), **sizes}, CHECK, ROUNDS)
+        ratio = self._growth({START_UP: Workload(instances=1), **sizes}, CHECK, 2 * ROUNDS, repeats=4)
         work = f"{CHECK}, 40,000 to 400,000 outputs"
         yield Verdict(work, "at most 12x the CPU without start-up", f"{ratio:.1f}x", ratio <= 12)
 
@@ -180,13 +181,16 @@ class Bench:
         self._measure(work, chain, [CHAIN], LONG_ROUNDS)
         return self.costs[work, CHAIN].cpu
 
-    def _growth(self, works, command, rounds):
-        """From the second to the third, less the first. In turns, as the difference that divides is small."""
+    def _growth(self, works, command, rounds, repeats=1):
+        """From the second to the third, less the first. In turns, as the difference that divides is small.
+
+        The first two are repeated within each round, so that they see as much of the machine's spells as the third.
+        """
         print(f"measuring {list(works)[-1]}", file=sys.stderr)
         with ExitStack() as stack:
             places = [stack.enter_context(arena(workload)) for workload in works.values()]
-            taken = [[COMMANDS[command](place) for place in places] for _ in range(rounds)]
-        start_up, small, large = costs = list(map(best, zip(*taken, strict=True)))
+            taken = [(place, COMMANDS[command](place)) for place in (places[:2] * repeats + places[2:]) * rounds]
+        start_up, small, large = costs = [mean([cost for at, cost in taken if at is place]) for place in places]
         self.costs |= {(work, command): cost for work, cost in zip(works, costs, strict=True)}
         return (large.cpu - start_up.cpu) / max(small.cpu - start_up.cpu, 0.001)
 

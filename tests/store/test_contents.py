@@ -54,6 +54,13 @@ def test_a_reopened_key_is_a_new_incident(store):
     assert [each.id for each in store.incidents.recent()] == [2, 1]
 
 
+def test_only_the_last_deliveries_are_read_to_decide_what_is_owed(store):
+    reminders = [delivery("reminder", at=at(minute)) for minute in range(1, 30)]
+    attempt, page = delivery("resolved", at=at(30), confirmed=False), delivery(sink="pager")
+    store.incidents.record([delivery(), page, *reminders, attempt, delivery(key="other")])
+    assert store.incidents.last_deliveries([KEY]) == {(KEY, "pager"): [page], (KEY, "feed"): [reminders[-1], attempt]}
+
+
 def test_a_confirmed_delivery_replaces_its_attempt_for_that_sink_only(store):
     store.incidents.record([delivery(confirmed=False), delivery(confirmed=False, sink="pager")])
     sent = delivery(receipt="17.1", at=START.astimezone(timezone(timedelta(hours=9))))
