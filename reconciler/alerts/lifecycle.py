@@ -15,6 +15,7 @@ DAMPED_AFTER = 2  # reopenings
 REOPENING_WINDOW = timedelta(hours=2)
 MOST_REACHED = 500
 _MOST_UNVERIFIED = 10
+_KEPT_WHILE_OPEN = ("id", "opened_at", "reopenings", "returned", "looked_at", "pipelines", "hold")
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,22 +118,20 @@ def _carried_on(
         # A later cycle with nothing to refresh does not undo what the last refresh came to.
         refresh = shown.refresh or (before.refresh if before.refresh and before.refresh.outcome == "applied" else None)
         findings = tuple(with_attributions(shown.findings, attributions_in(before.findings)))
-        shown = replace(shown, findings=findings, refresh=refresh, looked_at=before.looked_at, returned=before.returned)
-        shown = replace(shown, id=before.id, opened_at=before.opened_at, reopenings=before.reopenings)
-        shown = replace(shown, unverified=_unverified(before, shown.findings, records))
-        shown = replace(shown, pipelines=before.pipelines, hold=before.hold)
-        former = tuple(sorted({*before.targets, *before.former_targets}.difference(shown.targets)))
-        return followed(before, replace(shown, former_targets=former, reached=_reached(before, shown)), records)
+        kept = {name: getattr(before, name) for name in _KEPT_WHILE_OPEN}
+        kept["former_targets"] = tuple(sorted({*before.targets, *before.former_targets}.difference(shown.targets)))
+        kept |= {"unverified": _unverified(before, findings, records), "reached": _reached(before, findings)}
+        return followed(before, replace(shown, findings=findings, refresh=refresh, **kept), records)
     shown = started(shown)
     if now - before.resolved_at >= REOPENING_WINDOW or before.resolution not in ("cleared", "removed"):
         return shown
     return replace(shown, reopenings=before.reopenings + 1, returned=before.resolution == "removed")
 
 
-def _reached(before: Incident, shown: Incident) -> tuple[Finding, ...]:
-    if shown.findings == before.findings:
+def _reached(before: Incident, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    if findings == before.findings:
         return before.reached
-    left = {(finding.dependent_target, finding.id) for finding in shown.findings}
+    left = {(finding.dependent_target, finding.id) for finding in findings}
     gone = (
         finding for finding in before.findings + before.reached if (finding.dependent_target, finding.id) not in left
     )
@@ -140,6 +139,8 @@ def _reached(before: Incident, shown: Incident) -> tuple[Finding, ...]:
 
 
 def _unverified(before: Incident, left: Iterable[Finding], records: Mapping[str, TargetRecord]) -> tuple[str, ...]:
+    if left == before.findings:
+        return before.unverified
     notes, kept = list(before.unverified), {(finding.dependent_target, finding.id) for finding in left}
     for finding, name in zip(before.findings, before.holders, strict=False):
         if (finding.dependent_target, finding.id) in kept:

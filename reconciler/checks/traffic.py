@@ -8,13 +8,14 @@ from reconciler.resources.allow_lists import is_allow_listed
 from reconciler.resources.mirrors import mirror_fact
 from reconciler.state.copies import Copy
 from reconciler.state.model import Resource
+from reconciler.util.multimap import frozen
 from reconciler.values.indexed_state import IndexedState
 from reconciler.values.options import CheckOptions
 
 
 def ips_in_traffic(indexed: IndexedState, options: CheckOptions) -> frozenset[str]:
     """Only those that it does not own, as only other states need to be told."""
-    return frozenset(ip for ip in indexed.mentions if is_ip(ip) and is_in_traffic(ip, indexed, options))
+    return frozen(ip for ip in indexed.mentions if is_ip(ip) and is_in_traffic(ip, indexed, options))
 
 
 def is_in_traffic(ip: str, indexed: IndexedState, options: CheckOptions) -> bool:

@@ -11,6 +11,7 @@ from reconciler.model.identifiers import find_identifiers
 from reconciler.model.values import Token, find_ips
 from reconciler.state.model import Dependent, Resource, State
 from reconciler.state.values import strings
+from reconciler.util.multimap import frozen
 
 MOST_UNPACKED = 1 << 20
 _MOST_COMPRESSION = 100  # so that many small strings cannot add up to much more than the state
@@ -67,7 +68,7 @@ def values_in(value: Any) -> Iterator[Token]:
 
 
 def values_held(value: Any) -> frozenset[str]:
-    return frozenset(token.value for token in values_in(value))
+    return frozen(token.value for token in values_in(value))
 
 
 def holds_any(value: Any, wanted: Container[str]) -> bool:

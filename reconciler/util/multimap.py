@@ -3,11 +3,17 @@
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
 from operator import itemgetter
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 K = TypeVar("K")
 V = TypeVar("V")
+_EMPTY = frozenset[Any]()
 _TARGET = itemgetter(0)
+
+
+def frozen(members: Iterable[V]) -> frozenset[V]:
+    """For what is kept of each of thousands of states: even an empty set takes 200 bytes."""
+    return frozenset(members) or _EMPTY
 
 
 def grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:

@@ -15,7 +15,7 @@ from reconciler.state.copies import Copy, add_copies, find_values
 from reconciler.state.model import Output, Resource, State, may_read
 from reconciler.state.regions import locate
 from reconciler.state.values import members
-from reconciler.util.multimap import grouped
+from reconciler.util.multimap import frozen, grouped
 from reconciler.values.hand_offs.leaves import read_output
 from reconciler.values.links import links_in
 from reconciler.values.owned_values import state_only_values, watched_in
@@ -48,7 +48,7 @@ class IndexedState:
     @cached_property
     def mentions(self) -> frozenset[str]:
         others = (v for v in self.copies if v not in self.recorded_owners and v not in self.state_only_owners)
-        return frozenset(map(stored_form, others))
+        return frozen(map(stored_form, others))
 
     @cached_property
     def output_values(self) -> frozenset[tuple[str, str]]:

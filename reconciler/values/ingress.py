@@ -10,6 +10,7 @@ from reconciler.model.summaries import StateSummary
 from reconciler.model.values import Ownership, is_ip
 from reconciler.state.model import Resource
 from reconciler.state.values import members
+from reconciler.util.multimap import frozen
 from reconciler.values.comparison import Comparison
 from reconciler.values.released import is_released
 
@@ -20,8 +21,8 @@ _CIDRS = ("cidr_blocks", "ipv6_cidr_blocks", "cidr_ipv4", "cidr_ipv6")
 def with_rules(summary: StateSummary, comparison: Comparison, regions: Collection[AccountRegion]) -> StateSummary:
     """Adds the rules that the state holds, and the IPs that its target looks for in the rules of `regions`."""
     rule_searches = (rule_search(region, old) for region in regions for old in released_ips(summary, comparison))
-    rules = frozenset(_rules_in(comparison.indexed.state.resources))
-    return replace(summary, rules=rules, rule_searches=frozenset(rule_searches))
+    rules = frozen(_rules_in(comparison.indexed.state.resources))
+    return replace(summary, rules=rules, rule_searches=frozen(rule_searches))
 
 
 def _rules_in(resources: Iterable[Resource]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from reconciler.model.findings import OwnedValue
 from reconciler.model.summaries import StateSummary
 from reconciler.resources.nat_gateway import GATEWAY, REGIONAL
+from reconciler.util.multimap import frozen
 from reconciler.values.comparison import Comparison
 
 
@@ -26,7 +27,7 @@ def new_nat_ips(comparison: Comparison) -> frozenset[str]:
     unrecorded = (
         ip for ip, each in now.items() if each.blocks(REGIONAL) and ip not in comparison.indexed.recorded_owners
     )
-    return frozenset(unrecorded) or frozenset(added)
+    return frozenset(unrecorded) or frozen(added)
 
 
 def nat_ips_beside(ip: str, summary: StateSummary) -> dict[str, str]:

@@ -15,6 +15,7 @@ from reconciler.model.summaries import EipLink, Leaves, Links, StateSummary, out
 from reconciler.model.values import SENSITIVE
 from reconciler.state.copies import values_held, values_in
 from reconciler.state.model import State
+from reconciler.util.multimap import frozen
 from reconciler.values.hand_offs.kinds import sensitive_attributes
 
 IsSecret = Callable[[str], bool]
@@ -38,7 +39,7 @@ def marks_in(state: State) -> Marks:
     names = ((r, name) for r in state.resources for name in (*r.sensitive, *always.get(r.type, ())))
     attributes = {(r.address, name): r.attributes.get(name) for r, name in names}
     marked = [*attributes.values(), *(output.value for output in state.outputs if output.sensitive)]
-    return Marks(values_held(marked), frozenset(attributes))
+    return Marks(values_held(marked), frozen(attributes))
 
 
 @lru_cache(maxsize=1024)

@@ -14,6 +14,7 @@ from reconciler.model.values import Ownership, is_ip
 from reconciler.model.workdir import Workdir
 from reconciler.resources import SUBNET_IPS, WATCHED
 from reconciler.state.model import Resource
+from reconciler.util.multimap import frozen
 from reconciler.values.comparison import Comparison
 from reconciler.values.hand_offs.kind import Publication
 from reconciler.values.hand_offs.kinds import Ends
@@ -111,7 +112,7 @@ def is_rolled_back(indexed: IndexedState, before: StateSummary | None) -> bool:
 def unstored(comparison: Comparison, marks: Marks, ends: Ends) -> Unstored:
     own = set().union(*comparison.owned_values()) if marks.attributes else set()
     hidden = {each.value for each in own if marks.hides(each)} - {each.value for each in own if not marks.hides(each)}
-    return Unstored(comparison.indexed.state.outputs, marks.values | hidden, frozenset(hidden), _objects(ends))
+    return Unstored(comparison.indexed.state.outputs, frozen(marks.values | hidden), frozen(hidden), _objects(ends))
 
 
 def _copied(ends: Ends) -> dict[str, Leaves]:

@@ -5,6 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
+from reconciler.util.multimap import frozen
 from reconciler.values.hand_offs.kind import Kind, Publication, Read, TargetState
 
 
@@ -26,7 +27,7 @@ def ends_of(target: TargetState) -> Ends:
     return Ends(
         [read for kind in kinds() for read in kind.reads(target)],
         [publication for kind in kinds() for publication in kind.publications(target)],
-        frozenset(identity for kind in kinds() for identity in kind.other_identities(target)),
+        frozen(identity for kind in kinds() for identity in kind.other_identities(target)),
     )
 
 
