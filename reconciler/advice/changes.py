@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from reconciler.advice.wording import happened
-from reconciler.model.findings import Change, Finding
+from reconciler.model.findings import Finding, ValueChange
 from reconciler.model.identifiers import kind_of
 from reconciler.model.values import Ownership, is_ip
 from reconciler.resources import WATCHED
@@ -46,7 +46,7 @@ def with_change(finding: Finding, owner: str, facts: Facts) -> Finding:
     return replace(finding, summary=replace(finding.summary, change=change_of(old, facts))) if old else finding
 
 
-def change_of(old: Ownership, facts: Facts) -> Change:
+def change_of(old: Ownership, facts: Facts) -> ValueChange:
     type_, kind, it = old.owned.type, kind_in_words(old.value), "it"
     if kind == "IP" and type_ in WATCHED:
         is_private = old.owned.attribute in WATCHED[type_].private_ips
@@ -57,7 +57,7 @@ def change_of(old: Ownership, facts: Facts) -> Change:
         else:
             kind = "private IP" if is_private else "public IP"
     because = happened(old, it) if old.cause != "unknown" else ""
-    return Change(f"the {_noun(type_)}'s {kind}", old.owner, because, _whereabouts(old, facts))
+    return ValueChange(f"the {_noun(type_)}'s {kind}", old.owner, because, _whereabouts(old, facts))
 
 
 def _noun(type_: str) -> str:

@@ -55,8 +55,8 @@ def for_cause(
         return f"To end it, pin the addresses of {owner} in its configuration (private_ip_list on an interface)."
     if how := _for_host_with_eip(comparison, owner, elsewhere or "", resource):
         return how
-    if cause == "eip_detached" and (eip := _managed_eip(comparison, old)):
-        return _KEEP_ATTACHED.format(eip=eip, owner=owner)
+    if cause == "eip_detached" and (eip := comparison.indexed.eip_with(old)):
+        return _KEEP_ATTACHED.format(eip=eip.address, owner=owner)
     # Provider 6 gave every EC2 resource a `region`. Nothing in a state tells 5.82 from 5.83.
     watched = next(iter(comparison.resources), None)
     may_be_old = cause == "restarted" and elsewhere is None and watched and "region" not in watched.attributes
@@ -68,13 +68,12 @@ def _for_host_with_eip(comparison: Comparison, owner: str, host_id: str, host: R
     compared = comparison.resources.get(host) if host else None
     ids = (compared.instance_id, primary_interface(compared.resource)) if compared else (host_id,)
     links = comparison.links.attached_to(*filter(None, ids))
-    public_ip = str(compared.now("public_ip") or "") if compared else ""
+    public_ip = compared.text("public_ip") if compared else ""
     if compared and compared.eips.at(public_ip):
-        name = _managed_eip(comparison, public_ip)
-        return _read_eip(name, owner) if name else _read_instead("the public_ip of its Elastic IP", owner)
-    if not links:
-        return None
-    return _KEEP_ATTACHED.format(eip=_managed_eip(comparison, links[0].public_ip) or "its Elastic IP", owner=owner)
+        eip = comparison.indexed.eip_with(public_ip)
+        return _read_eip(eip.address, owner) if eip else _read_instead("the public_ip of its Elastic IP", owner)
+    eip = comparison.indexed.eip_with(links[0].public_ip) if links else None
+    return _KEEP_ATTACHED.format(eip=eip.address if eip else "its Elastic IP", owner=owner) if links else None
 
 
 def for_copy(copy: Copy, judgement: Judgement, code: CodeLocations, given: _Words, facts: Facts) -> _Words:
@@ -210,13 +209,9 @@ def _eip(old: Ownership, facts: Facts) -> str | None:
 def _eip_here(comparison: Comparison, *ips: str | None) -> str | None:
     hosts = (host for name in ips if is_ip_aws_name(name) for host in comparison.owners.get(name, ()))
     ips = (*ips, *(ip for host in hosts for ip in comparison.ips_now[host]))
-    managed = filter(None, (_managed_eip(comparison, ip) for ip in ips))
+    managed = (eip.address for eip in map(comparison.indexed.eip_with, ips) if eip)
     declared = (link.resource for ip in ips if ip for link in comparison.links.of_eip("", ip))
     return next(managed, None) or next(declared, None)
-
-
-def _managed_eip(comparison: Comparison, ip: str | None) -> str | None:
-    return next((r.address for r in comparison.indexed.recorded_owners.get(ip or "", ()) if r.type == "aws_eip"), None)
 
 
 def _would_be_circular(copy: Copy, owner: str, facts: Facts) -> bool:

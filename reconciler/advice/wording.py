@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from reconciler.model.actions import Action, Upstream
 from reconciler.model.addresses import Address
-from reconciler.model.findings import Cause, Change, Finding, Summary
+from reconciler.model.findings import Cause, Finding, Summary, ValueChange
 from reconciler.model.values import Ownership
 from reconciler.model.workdir import Workdir
 from reconciler.resources.replacement import effect_of, is_disposable
@@ -54,7 +54,7 @@ def happened(old: Ownership, it: str = "it") -> str:
     return f"{it} was replaced" if old.cause == "removed" and old.successor else cause_of(old.cause, it)
 
 
-def holds(copy: Copy, reason: str, *, doubt: bool = False, change: Change | None = None) -> Summary:
+def holds(copy: Copy, reason: str, *, doubt: bool = False, change: ValueChange | None = None) -> Summary:
     text = f"{copy.dependent.address} {'may be stale: it ' * doubt}holds "
     return Summary(text, copy.token.text or "no address", reason, change=change)
 

@@ -23,7 +23,7 @@ def what_changed(findings: Sequence[Finding], root: str) -> str:
     return f"{_subject(lead, root)} changed" if lead else ""
 
 
-class Explanation:
+class AlertBody:
     """Of findings that are in the order in which they are listed."""
 
     def __init__(self, findings: Sequence[Finding], root: str) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from reconciler.advice.relative import all_relative, only_repository, with_repositories
 from reconciler.advice.steps import Step
-from reconciler.alerts.explanation import Explanation, what_changed, worst_first
+from reconciler.alerts.explanation import AlertBody, what_changed, worst_first
 from reconciler.alerts.headline import what_is_broken
 from reconciler.alerts.left_to_people import left_to_people
 from reconciler.alerts.pipeline_words import headline, sentence, worth_saying
@@ -153,7 +153,7 @@ def _about_incident(notice: Notice) -> Message:
     if notice.event == "attributed":
         return Message(title(notice), notes=tuple(who[1:]))
     listed = worst_first([*group.own, *group.dependents])
-    explanation, rest = Explanation(listed[:_MOST_LINES], incident.root), len(listed) - _MOST_LINES
+    explanation, rest = AlertBody(listed[:_MOST_LINES], incident.root), len(listed) - _MOST_LINES
     lines = [*map(_clean, explanation.lines()), *[f"... and {rest:,} more"] * (rest > 0)]
     changes = [_clean(change, 2 * _LONGEST_LINE) for change in explanation.changes()]
     where = [_clean(f"In {name}:") for name in filter(None, [only_repository(group.findings)])]

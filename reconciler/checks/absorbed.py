@@ -22,13 +22,13 @@ _KEPT_IF_UNSET = ("associate_public_ip_address", "instance_type")
 _ATTACHERS = ("aws_eip_association.", "aws_network_interface_attachment.")
 
 
-class Standing(NamedTuple):
+class Unmended(NamedTuple):
     finding: Finding  # as it was last seen, with the value that EC2 has now
     absorbed: bool  # the state no longer has the first value
     put_back: bool  # EC2 has the first value again, and only the state is behind
 
 
-def standing(earlier: Iterable[Finding], facts: Facts) -> Iterator[Standing]:
+def standing(earlier: Iterable[Finding], facts: Facts) -> Iterator[Unmended]:
     """Those of the earlier findings that nothing has shown to be mended. A plan may still dismiss them."""
     for last in earlier:
         resource, attribute = facts.indexed.by_id.get(last.resource_id or ""), last.attribute or ""
@@ -49,7 +49,7 @@ def standing(earlier: Iterable[Finding], facts: Facts) -> Iterator[Standing]:
         each = replace(last, address=resource.address, source=resource.address, actual=now, unsettled=None)
         if first == in_state == in_ec2 or (first != in_state and _outlived_an_apply(each, facts)):
             continue
-        yield Standing(each, first != in_state, first == in_ec2)
+        yield Unmended(each, first != in_state, first == in_ec2)
 
 
 def remembered(finding: Finding, facts: Facts) -> Finding:

@@ -55,7 +55,7 @@ class _CallSearch:
         self.launched: datetime = self.seen.get("launched_at") or _LONG_AGO
         # An EIP and an association are about their own address. A host is about those that it lost and gained.
         own = [ip_of(resource)] if resource and resource.type not in HOSTS else []
-        self.ips = members([*own, *(ip for swap in finding.old_to_new for ip in swap), self.seen.get("public_ip")])
+        self.ips = members([*own, *(ip for pair in finding.old_to_new for ip in pair), self.seen.get("public_ip")])
 
     def candidates(self) -> Iterator[ApiCall]:
         """Likeliest first, and each looked up only if the one before was not found."""

@@ -36,7 +36,7 @@ class _Scope(NamedTuple):
     hops: int = 0  # the resources that a guess has come through
 
 
-class Dependent(NamedTuple):
+class ReadingArgument(NamedTuple):
     address: Address
     argument: str
     source: Source
@@ -88,7 +88,7 @@ class Graph:
         self._steps = 0
         return self._trace(expression, _Scope(address), path) if expression else []
 
-    def dependents(self, names: tuple[str, ...], attribute: str | None = None) -> list[Dependent]:
+    def dependents(self, names: tuple[str, ...], attribute: str | None = None) -> list[ReadingArgument]:
         """The arguments of resources, data sources and root outputs that read a block, or one attribute of it."""
         return [
             d for d in self._dependents.get(names, ()) if attribute is None or d.source.attribute in (None, attribute)
@@ -105,14 +105,16 @@ class Graph:
                     yield self._any_instance(scope, name), block
 
     @cached_property
-    def _dependents(self) -> Mapping[tuple[str, ...], list[Dependent]]:
-        found: dict[tuple[str, ...], list[Dependent]] = {}
+    def _dependents(self) -> Mapping[tuple[str, ...], list[ReadingArgument]]:
+        found: dict[tuple[str, ...], list[ReadingArgument]] = {}
         for address, block in self.blocks():
             if address.mode not in ("module", "var", "local") and (address.mode != "output" or len(address.names) == 1):
                 for argument in ("value",) if address.mode == "output" else block.arguments:
                     for source in self.sources(address, argument):
                         if source.kind == "resource":
-                            found.setdefault(source.address.names, []).append(Dependent(address, argument, source))
+                            found.setdefault(source.address.names, []).append(
+                                ReadingArgument(address, argument, source)
+                            )
         return found
 
     def _any_instance(self, scope: Address, name: str) -> Address:

@@ -32,9 +32,6 @@ class PlannedApply:
         self._principals = replaced_principals(plan.parsed)
         self._values = PlannedValues(plan, _elastic_ips(index, states))
         self._outputs = PlannedOutputs(plan, self._values, findings)
-        marked = {name: change for name, change in plan.parsed.outputs.items() if change.is_sensitive()}
-        self._sensitive_outputs = marked.keys()
-        self._sensitive = values_held([[each.before, each.after] for each in marked.values()])
 
     def update_index(self) -> None:
         index, outputs, states = self._index, self._outputs, self._states
@@ -53,11 +50,11 @@ class PlannedApply:
             published=own.published | outputs.publishers,
             generations=Generations(replacements=self._principals),
             copied={identity: {} for identity in own.copied},  # the plan has read them anew
-            plain_outputs=own.plain_outputs - self._sensitive_outputs,
+            plain_outputs=own.plain_outputs - outputs.marked,
         )
         unstored = marked._replace(
             outputs=outputs.outputs,
-            sensitive=marked.sensitive | self._sensitive | self._values.sensitive | outputs.sensitive,
+            sensitive=marked.sensitive | self._values.sensitive | outputs.sensitive,
             sensitive_owned=marked.sensitive_owned | self._values.sensitive,
             objects={**marked.objects, **outputs.objects},
         )

@@ -27,7 +27,7 @@ def combined(planned: Configuration, code: Configuration) -> tuple[Configuration
     return replace(planned, modules=modules, working_directory=code.working_directory), differing
 
 
-def unread(code: Configuration, relevant: Iterable[tuple[Address, str]]) -> list[Names]:
+def missing_reads(code: Configuration, relevant: Iterable[tuple[Address, str]]) -> list[Names]:
     """The resources of which the plan reads an attribute and the code does not. No more of a local shows in a plan."""
     wanted = [(addr, attribute) for addr, attribute in relevant if addr.names[:-1] in code.modules]
     written = {

@@ -7,11 +7,10 @@ from reconciler.checks.findings import merged
 from reconciler.checks.rules.before_the_apply import READ_BEFORE_CHANGE
 from reconciler.code.configuration import PROVISIONER
 from reconciler.forecast import advice
+from reconciler.forecast.changed_ips import ChangedIps
 from reconciler.forecast.evidence import Evidence, PlannedValue, evidence_for, planned_values
 from reconciler.forecast.indexed_plan import IndexedPlan, PlanEntry, block_address
-from reconciler.forecast.owners import Owners
-from reconciler.forecast.reads import reads_at
-from reconciler.model.addresses import Address, block_of
+from reconciler.model.addresses import Address, block_of, mode_of
 from reconciler.model.findings import Finding
 from reconciler.resources import WATCHED
 from reconciler.resources.allow_lists import allow_listed
@@ -21,16 +20,16 @@ from reconciler.values.options import CheckOptions
 _Found = tuple[PlannedValue, Evidence]
 
 
-def stale_dependents(plan: IndexedPlan, owners: Owners, options: CheckOptions) -> list[Finding]:
+def stale_dependents(plan: IndexedPlan, changed: ChangedIps, options: CheckOptions) -> list[Finding]:
     found = [
         (value, evidence)
         for value in planned_values(plan)
         if not (value.dependent.type in WATCHED and value.attribute in WATCHED[value.dependent.type].own)
-        for evidence in evidence_for(value, owners)
+        for evidence in evidence_for(value, changed)
         if _concerns(value, evidence, options)
     ]
     found = list(_without_weak_guesses(found))
-    found += _count_and_for_each(plan, owners, list(found))
+    found += _count_and_for_each(plan, changed, list(found))
     findings = merged(_finding(value, evidence, options) for value, evidence in found)
     return list(_with_safe_applies(findings, {value.dependent.address: value.dependent for value, _ in found}))
 
@@ -70,25 +69,22 @@ def _concerns(value: PlannedValue, evidence: Evidence, options: CheckOptions) ->
     return True
 
 
-def _count_and_for_each(plan: IndexedPlan, owners: Owners, found: list[_Found]) -> Iterator[_Found]:
+def _count_and_for_each(plan: IndexedPlan, changed: ChangedIps, found: list[_Found]) -> Iterator[_Found]:
     """Blocks whose `count` or `for_each` reads the address. They may have no instance to show for it."""
     named = {(value.dependent.addr.names, evidence.change) for value, evidence in found}
     within = {(names[:depth], change) for names, change in named for depth in range(1, len(names) + 1)}
     for path, module in plan.configuration.modules.items():
         scope = Address(path, tuple(... for _ in path))
         for name, block in module.items():
-            addr = scope.child(name, ...)
+            addr, managed = scope.child(name, ...), mode_of(name) != "data"
             for attribute, expression in (("count", block.count), ("for_each", block.for_each)):
-                reads = [read for read in reads_at(plan.graph, addr, expression) if read.attribute and read.sure]
-                for _, change, _ in (owner for read in reads for owner in owners.behind(read)):
+                reads = [read for read in plan.reads_at(addr, expression) if read.attribute and read.sure]
+                for _, change, _ in (owner for read in reads for owner in changed.behind(read)):
                     # `count` can hardly tell one address from another, only from none.
                     keeps_one = change.old and (change.gains or change.cause == "restarted")
                     if (attribute == "for_each" or not keeps_one) and (addr.names, change) not in within:
-                        yield PlannedValue(_block_entry(addr), attribute, reads), Evidence(change, "suspected")
-
-
-def _block_entry(addr: Address) -> PlanEntry:
-    return PlanEntry(address=block_address(addr.names), addr=addr, type=addr.type, managed=addr.mode != "data")
+                        entry = PlanEntry(address=block_address(addr.names), addr=addr, type=addr.type, managed=managed)
+                        yield PlannedValue(entry, attribute, reads), Evidence(change, "suspected")
 
 
 def _finding(value: PlannedValue, evidence: Evidence, options: CheckOptions) -> Finding:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reconciler.forecast.indexed_plan import PlanEntry
-from reconciler.forecast.instances import Instances
+from reconciler.forecast.instances import PlannedHosts
 from reconciler.forecast.ip_changes import IpChange, IpChangeFinder, destination
 from reconciler.model.findings import Cause
 from reconciler.resources.eip import ARGUMENTS, ATTACHMENT
@@ -21,7 +21,7 @@ def eip_changes(finder: IpChangeFinder) -> list[IpChange]:
     ]
 
 
-def _changes(eip: PlanEntry, assoc: PlanEntry, instances: Instances) -> Iterator[IpChange]:
+def _changes(eip: PlanEntry, assoc: PlanEntry, instances: PlannedHosts) -> Iterator[IpChange]:
     after = _after(eip, assoc, instances)
     attached = not eip.is_new and bool(eip.was("instance") or eip.was("network_interface"))
     attaches: Cause = "eip_moved" if attached else "eip_attached"
@@ -35,7 +35,7 @@ def _changes(eip: PlanEntry, assoc: PlanEntry, instances: Instances) -> Iterator
             yield IpChange(owner=eip, attribute=name, cause=cause, old=was, new=now, sure=sure, association=assoc)
 
 
-def _after(eip: PlanEntry, assoc: PlanEntry, instances: Instances) -> dict[str, str | None]:
+def _after(eip: PlanEntry, assoc: PlanEntry, instances: PlannedHosts) -> dict[str, str | None]:
     """What each attribute will be in EC2. None: it is not known yet."""
     if not (argument := destination(assoc)):
         detaches = not assoc.remains or (eip is assoc and not any(map(assoc.is_unknown, ARGUMENTS[assoc.type])))
@@ -56,7 +56,7 @@ def _after(eip: PlanEntry, assoc: PlanEntry, instances: Instances) -> dict[str, 
     return after | {"private_dns": eip.was("private_dns") if stays else None}
 
 
-def _instance(assoc: PlanEntry, argument: str, instances: Instances) -> PlanEntry | None:
+def _instance(assoc: PlanEntry, argument: str, instances: PlannedHosts) -> PlanEntry | None:
     if not assoc.is_unknown(argument):
         return instances.by_id.get(assoc.will_be(argument))
     found = instances.read_in(assoc, argument)

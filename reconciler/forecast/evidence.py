@@ -8,10 +8,9 @@ from typing import Any, Literal, NamedTuple
 from reconciler.code.configuration import PROVISIONER
 from reconciler.code.guesses import names_something_else
 from reconciler.code.sources import Source
+from reconciler.forecast.changed_ips import MOST_OWNERS, ChangedIps
 from reconciler.forecast.indexed_plan import IndexedPlan, PlanEntry
 from reconciler.forecast.ip_changes import IpChange
-from reconciler.forecast.owners import MOST_OWNERS, Owners
-from reconciler.forecast.reads import reads_at
 from reconciler.model.addresses import AddressPatterns, block_of
 from reconciler.model.values import Token, find_ips
 from reconciler.resources import HOSTS
@@ -63,10 +62,6 @@ class PlannedValue:
         return {token.text for token in (*self.tokens, *values_in(self.after))}
 
     @cached_property
-    def changes(self) -> bool:
-        return self.dependent.is_new or self.dependent.changes(self.attribute)
-
-    @cached_property
     def earlier(self) -> set[str]:
         return {token.value for token in _tokens(self.dependent.before.get(self.attribute), encoded=True)}
 
@@ -100,10 +95,6 @@ class PlannedValue:
         return {"public_ip", "primary_network_interface_id"} <= set(strings(marks))
 
     @cached_property
-    def is_other_text(self) -> bool:
-        return not self.tokens and any(strings(self.after))
-
-    @cached_property
     def public_ip_owners(self) -> AddressPatterns:
         """The resources whose public address it may read."""
         reads = (read for read in self.reads if read.form != "derived")
@@ -116,34 +107,34 @@ class PlannedValue:
 def planned_values(plan: IndexedPlan) -> Iterator[PlannedValue]:
     """The provisioners come first, as theirs is the harder repair; then what is configured; then what is computed."""
     for entry in (each for each in plan.entries if each.remains and (each.managed or each.type not in HOSTS)):
-        if reads := reads_at(plan.graph, entry.addr, entry.block.provisioners):
+        if reads := plan.reads_at(entry.addr, entry.block.provisioners):
             yield PlannedValue(entry, PROVISIONER, reads)
         for name in dict.fromkeys([*entry.block.arguments, *entry.after]):
-            if (reads := reads_at(plan.graph, entry.addr, entry.block.arguments.get(name))) or entry.after.get(name):
+            if (reads := plan.reads_at(entry.addr, entry.block.arguments.get(name))) or entry.after.get(name):
                 yield PlannedValue(entry, name, reads)
 
 
-def evidence_for(value: PlannedValue, owners: Owners) -> Iterator[Evidence]:
-    shown = grouped((owners.by_ip[token.value], token) for token in value.tokens if token.value in owners.by_ip)
+def evidence_for(value: PlannedValue, changed: ChangedIps) -> Iterator[Evidence]:
+    shown = grouped((changed.by_ip[token.value], token) for token in value.tokens if token.value in changed.by_ip)
     for change, tokens in shown.items():
-        if confidence := _of_shown(value, change, len(tokens), owners):
+        if confidence := _of_shown(value, change, len(tokens), changed):
             yield Evidence(change, confidence, tokens[0])
     for read in value.reads:
-        for entry, change, sure in owners.behind(read):
+        for entry, change, sure in changed.behind(read):
             known = not entry.is_unknown("public_ip")
             if change not in shown and (confidence := _of_read(value, read, change, known=known)):
                 yield Evidence(change, "suspected" if confidence == "confirmed" and not sure else confidence)
     if value.is_open and value.is_hidden and not value.is_named_otherwise:
-        yield from _of_hidden(value, owners)
-    yield from _of_attachments(value, owners)
+        yield from _of_hidden(value, changed)
+    yield from _of_attachments(value, changed)
 
 
-def _of_shown(value: PlannedValue, change: IpChange, times: int, owners: Owners) -> Confidence | None:
+def _of_shown(value: PlannedValue, change: IpChange, times: int, changed: ChangedIps) -> Confidence | None:
     """The plan shows the old address in the value. Only an Elastic IP can be there for a good reason."""
     if not change.elastic:
         return "confirmed"
     from_eip = value.reads_eip(change.lost_eip, change.association)
-    if any(addr in value.public_ip_owners for addr in owners.addrs.get(change, ())):
+    if any(addr in value.public_ip_owners for addr in changed.addrs.get(change, ())):
         return "unlikely" if from_eip and times == 1 else "confirmed"
     if not value.is_hidden or from_eip:
         return None
@@ -164,7 +155,8 @@ def _of_read(value: PlannedValue, read: Source, change: IpChange, *, known: bool
         return None  # what is computed from an unknown address is unknown
     if not (value.is_open or change.old == ""):
         # Hashed or cut up, or else a condition chose something else.
-        return "suspected" if exact and not (read.partly or value.is_ignored) and value.is_other_text else None
+        is_whole = exact and not (read.partly or value.is_ignored)
+        return "suspected" if is_whole and not value.tokens and any(strings(value.after)) else None
     if not exact and value.has_whole_object:
         return "confirmed"
     if guessed and (read.unlikely or value.is_named_otherwise):
@@ -181,10 +173,10 @@ def _is_written(read: Source) -> bool:
     return bool(read.via and read.attribute and not read.partly)
 
 
-def _of_attachments(value: PlannedValue, owners: Owners) -> Iterator[Evidence]:
+def _of_attachments(value: PlannedValue, changed: ChangedIps) -> Iterator[Evidence]:
     """The value is made from what an Elastic IP says of where it is attached."""
     for read in value.reads:
-        changes = owners.eips[read.address] if read.address.type == "aws_eip" else ()
+        changes = changed.eips[read.address] if read.address.type == "aws_eip" else ()
         for change in changes[: MOST_OWNERS * len(ATTACHMENT)] if read.attribute in (None, *ATTACHMENT) else ():
             if read.attribute not in (None, change.attribute):
                 continue
@@ -198,9 +190,9 @@ def _of_attachments(value: PlannedValue, owners: Owners) -> Iterator[Evidence]:
             elif read.sure or (_is_written(read) and (value.is_open or not change.old)):
                 yield Evidence(change, "suspected")
     for ip in sorted(value.ips) if value.is_hidden else ():
-        if ip in owners.eips_by_ip:
+        if ip in changed.eips_by_ip:
             # What keeps that private IP is the likelier source.
-            yield Evidence(owners.eips_by_ip[ip], "unlikely" if ip in owners.private_ips else "suspected")
+            yield Evidence(changed.eips_by_ip[ip], "unlikely" if ip in changed.private_ips else "suspected")
 
 
 def _may_contain(value: PlannedValue, change: IpChange, *, known: bool) -> bool:
@@ -215,14 +207,14 @@ def _may_contain(value: PlannedValue, change: IpChange, *, known: bool) -> bool:
     return value.dependent.unknown.get(value.attribute) is True
 
 
-def _of_hidden(value: PlannedValue, owners: Owners) -> Iterator[Evidence]:
+def _of_hidden(value: PlannedValue, changed: ChangedIps) -> Iterator[Evidence]:
     for ip in sorted(value.earlier):
-        if (change := owners.by_ip.get(ip)) and not change.elastic and change.cause != "removed":
+        if (change := changed.by_ip.get(ip)) and not change.elastic and change.cause != "removed":
             # A change to what it reads is the usual way to mend it.
             yield Evidence(change, "unlikely" if change.gains else "suspected")
     scopes = [read.address.parent for read in value.reads if read.hidden] or [value.dependent.addr.parent]
     for scope in scopes:
-        yield from (Evidence(change, "suspected", unexplained=True) for change in owners.in_scope(scope))
+        yield from (Evidence(change, "suspected", unexplained=True) for change in changed.in_scope(scope))
 
 
 def _tokens(value: Any, *, encoded: bool) -> list[Token]:

@@ -6,13 +6,11 @@ from typing import Any
 
 from reconciler.checks.rules.private_ip_order import SET, out_of_order
 from reconciler.checks.rules.public_ip_flag import FLAG, risk
-from reconciler.code.graph import Graph
 from reconciler.forecast import advice
+from reconciler.forecast.changed_ips import MOST_OWNERS
 from reconciler.forecast.evidence import PlannedValue, planned_values
 from reconciler.forecast.indexed_plan import IndexedPlan, PlanEntry
 from reconciler.forecast.ip_changes import IpChange
-from reconciler.forecast.owners import MOST_OWNERS
-from reconciler.forecast.reads import constant
 from reconciler.model.actions import Action
 from reconciler.model.addresses import AddressIndex
 from reconciler.model.findings import Cause, Finding
@@ -22,23 +20,16 @@ from reconciler.values.options import CheckOptions
 
 
 def flag_risks(plan: IndexedPlan, changes: dict[PlanEntry, IpChange], options: CheckOptions) -> Iterator[Finding]:
-    graph = plan.graph
     for instance in (each for each in plan.of_type(*HOSTS) if each.managed):
-        change = changes.get(instance)
+        change, expression = changes.get(instance), instance.block.arguments.get(FLAG)
         if instance.replace_paths == ((FLAG,),):
             yield _replaced_now(instance, change.cause if change and change.gains else "unknown", options)
-        elif change and change.gains and not instance.block.ignores(FLAG) and _is_set_to_false(instance, graph):
-            # Only the code shows that no `ignore_changes` covers it.
-            written = instance.is_new or constant(graph, instance.addr, instance.block.arguments[FLAG]) is False
-            yield _replaced_next_plan(instance, change, options, sure=instance.has_code and written and change.sure)
-
-
-def _is_set_to_false(instance: PlanEntry, graph: Graph) -> bool:
-    """An instance that exists has a value whether or not one is configured, and a variable can be null."""
-    expression = instance.block.arguments.get(FLAG)
-    if expression is None or instance.after.get(FLAG) is not False:
-        return False
-    return instance.is_new or constant(graph, instance.addr, expression) is not None
+        elif change and change.gains and expression and instance.after.get(FLAG) is False:
+            # An instance that exists has a value whether or not one is configured, and a variable can be null.
+            written = False if instance.is_new else plan.constant(instance.addr, expression)
+            if written is not None and not instance.block.ignores(FLAG):  # only the code shows `ignore_changes`
+                sure = instance.has_code and written is False and change.sure
+                yield _replaced_next_plan(instance, change, options, sure=sure)
 
 
 def _replaced_now(instance: PlanEntry, cause: Cause, options: CheckOptions) -> Finding:
@@ -70,32 +61,30 @@ def address_orders(plan: IndexedPlan) -> Iterator[Finding]:
             for interface in at[read.address][:MOST_OWNERS] if read.attribute in (None, SET) else ():
                 if read.attribute is None and not _can_only_be_the_set(value, interface):
                     continue
-                if (value.changes or _is_rewritten(interface)) and (sure := _uses_order(value, interface)) is not None:
+                changes = _is_rewritten(value.dependent, value.attribute) or _is_rewritten(interface, SET)
+                if changes and (sure := _uses_order(value, interface)) is not None:
                     dependents.setdefault(interface, {})[value.dependent.address] = sure
     for interface in interfaces:
         if users := dependents.get(interface):
             certain = [address for address, is_sure in users.items() if is_sure]
             use = f"{', '.join(islice(certain or users, 3))} {'will' if certain else 'may'} rely on its order"
             yield _out_of_order(interface, use, sure=bool(certain))
-        elif _is_rewritten(interface) and SET in interface.block.arguments and len(_ips(interface)) > 1:
-            written = members(constant(plan.graph, interface.addr, interface.block.arguments[SET]))
+        elif _is_rewritten(interface, SET) and SET in interface.block.arguments and len(interface.members(SET)) > 1:
+            written = members(plan.constant(interface.addr, interface.block.arguments[SET]))
             # Addresses that are written in another order than the set's were most likely put so on purpose.
-            harm = "full" if written and written[0] != _ips(interface)[0] else "none"
+            harm = "full" if written and written[0] != interface.members(SET)[0] else "none"
             use = "the one that is written first may become a secondary"
             yield _out_of_order(interface, use, sure=False, harm=harm)
 
 
-def _ips(interface: PlanEntry) -> list[str]:
-    return members(interface.after.get(SET))
-
-
 def _has_several(interface: PlanEntry) -> bool:
-    listed = members(interface.after.get("private_ip_list"))
-    return interface.remains and bool(_ips(interface)[1:] or listed[1:] or interface.after.get("private_ips_count"))
+    listed = interface.members("private_ip_list")
+    several = interface.members(SET)[1:] or listed[1:] or interface.after.get("private_ips_count")
+    return interface.remains and bool(several)
 
 
-def _is_rewritten(interface: PlanEntry) -> bool:
-    return interface.is_new or interface.changes(SET)
+def _is_rewritten(entry: PlanEntry, attribute: str) -> bool:
+    return entry.is_new or entry.changes(attribute)
 
 
 def _can_only_be_the_set(value: PlannedValue, interface: PlanEntry) -> bool:
@@ -105,7 +94,7 @@ def _can_only_be_the_set(value: PlannedValue, interface: PlanEntry) -> bool:
 
 def _uses_order(value: PlannedValue, interface: PlanEntry) -> bool | None:
     """Plan JSON drops `tolist(...)[0]`, so the shape of the value has to tell. False: it may. None: it does not."""
-    after, ips, kind = value.after, _ips(interface), value.dependent.value_type
+    after, ips, kind = value.after, interface.members(SET), value.dependent.value_type
     if value.is_open:
         # A resource's plural argument most often takes the whole set, and sets of its own have no order either.
         takes_all = not value.dependent.is_output and value.attribute.endswith("s")

@@ -9,13 +9,14 @@ from reconciler.code.configuration import Block, Configuration
 from reconciler.code.graph import Graph
 from reconciler.code.order import Names, Order
 from reconciler.code.plan import MODULE_SHAPE, configuration_of
-from reconciler.code.syntax import Body, Span
-from reconciler.forecast.checkout import combined, unread
+from reconciler.code.sources import Source
+from reconciler.code.syntax import Body, Expression, Literal, Span, constant, references
+from reconciler.forecast.checkout import combined, missing_reads
 from reconciler.model.addresses import Address, AddressIndex, as_in_state
 from reconciler.plan.model import Change, plan_from
 from reconciler.resources import WATCHED
 from reconciler.state.shapes import Required, is_key
-from reconciler.state.values import has_true
+from reconciler.state.values import has_true, members
 from reconciler.util.units import count
 
 UNCONFIGURED = Block(Span(), lambda: Body({}, []))
@@ -72,6 +73,9 @@ class PlanEntry(Change):
         """Empty when there will be none, and when it is not known yet."""
         return _text(self.after.get(attribute))
 
+    def members(self, attribute: str) -> list[str]:
+        return members(self.after.get(attribute))
+
 
 class IndexedPlan:
     def __init__(self, document: dict[str, Any], code: Configuration | None = None) -> None:
@@ -99,13 +103,40 @@ class IndexedPlan:
         read = ((Address.parse(address), str(attribute)) for address, attribute in self.relevant)
         watched = ((addr, attribute) for addr, attribute in read if addr.names and addr.type in WATCHED)
         # What a file that was not read holds is missing, and its error says so.
-        names = [] if code.errors else list(dict.fromkeys([*differing, *unread(code, watched)]))
+        names = [] if code.errors else list(dict.fromkeys([*differing, *missing_reads(code, watched)]))
         more = f" and {count(len(names) - 3, 'other block')}" if names[3:] else ""
         listed = ", ".join(map(block_address, names[:3])) + more
         return [f"it is not what was planned, at {listed}"] if names else list(map(str, code.errors))
 
     def of_type(self, *types: str) -> list[PlanEntry]:
         return [entry for entry in self.entries if entry.type in types]
+
+    def reads_at(self, address: Address, expression: Expression | None) -> tuple[Source, ...]:
+        """The watched resources that an expression reads, and the locals that may hide one."""
+        sources = () if isinstance(expression, Literal) else self.graph.trace(address, expression)
+        return tuple(filter(self._matters, sources))
+
+    def values_read(self, entry: PlanEntry, argument: str) -> tuple[Source, ...]:
+        """Less those that only a condition tests, and less the way there, so that equal ones compare so."""
+        reads = self.reads_at(entry.addr, entry.block.arguments.get(argument))
+        return tuple(read._replace(via=(), within=()) for read in reads if read.form != "derived")
+
+    def constant(self, address: Address, expression: Expression) -> Any:
+        """The value of what is written out, or of a variable that is handed that; else an object that equals none."""
+        if not any(references(expression)):
+            return constant(expression)
+        match self.graph.trace(address, expression):
+            case []:
+                return None
+            case [Source(literal=Literal(value=value), form="whole", sure=True)]:
+                return value
+        return object()
+
+    def _matters(self, source: Source) -> bool:
+        if source.kind != "resource":
+            return source.hidden and self.graph.block(source.address) is None
+        # `length(aws_instance.web)` takes no attribute.
+        return source.address.type in WATCHED and not (source.form == "derived" and source.attribute is None)
 
     def _attributes(self, address: Address) -> Container[Any] | None:
         found = self.at[address]

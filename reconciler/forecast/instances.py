@@ -6,7 +6,6 @@ from functools import cache
 from reconciler.code.sources import Source
 from reconciler.code.syntax import nested_blocks
 from reconciler.forecast.indexed_plan import IndexedPlan, PlanEntry
-from reconciler.forecast.reads import constant, reads_at, values_read
 from reconciler.resources import HOSTS
 from reconciler.resources.instance import INTERFACE_BLOCKS
 from reconciler.state.values import blocks, members
@@ -15,7 +14,7 @@ from reconciler.util.multimap import grouped
 _ID_ATTRIBUTES = ("id", "spot_instance_id", "primary_network_interface_id", "network_interface_id", "instance_id")
 
 
-class Instances:
+class PlannedHosts:
     """An instance that is managed elsewhere is stood in for by its data source."""
 
     def __init__(self, plan: IndexedPlan) -> None:
@@ -36,7 +35,7 @@ class Instances:
         self.candidates = cache(self._candidates)
 
     def read_in(self, entry: PlanEntry, argument: str) -> Sequence[PlanEntry]:
-        return self.candidates(values_read(self._plan.graph, entry, argument))
+        return self.candidates(self._plan.values_read(entry, argument))
 
     def _candidates(self, reads: tuple[Source, ...]) -> Sequence[PlanEntry]:
         """The instances that an id which is not known yet may be of. A known id would show, so new ones come first."""
@@ -55,14 +54,13 @@ class Instances:
                     yield instance
 
     def _note_primary_interface(self, instance: PlanEntry) -> None:
-        graph = self._plan.graph
         for name in INTERFACE_BLOCKS:
             for block in blocks(instance.after.get(name)):
                 if not block.get("device_index"):
                     self.by_id |= dict.fromkeys(members(block.get("network_interface_id")), instance)
             for arguments in nested_blocks(instance.block.arguments.get(name)):
                 index, interface = arguments.get("device_index"), arguments.get("network_interface_id")
-                is_primary = not index or constant(graph, instance.addr, index) in (0, "0")
-                for read in reads_at(graph, instance.addr, interface) if is_primary else ():
+                is_primary = not index or self._plan.constant(instance.addr, index) in (0, "0")
+                for read in self._plan.reads_at(instance.addr, interface) if is_primary else ():
                     if read.address.type == "aws_network_interface" and len(found := self._plan.at[read.address]) == 1:
                         self.by_interface[found[0]] = instance

@@ -7,13 +7,11 @@ from typing import NamedTuple
 from reconciler.code.sources import Source
 from reconciler.code.syntax import nested_blocks
 from reconciler.forecast.indexed_plan import IndexedPlan, PlanEntry
-from reconciler.forecast.instances import Instances
-from reconciler.forecast.reads import values_read
+from reconciler.forecast.instances import PlannedHosts
 from reconciler.model.findings import Cause
 from reconciler.model.values import find_ips
 from reconciler.resources.eip import ARGUMENTS
 from reconciler.resources.instance import INTERFACE_BLOCKS
-from reconciler.state.values import members
 
 RESTARTS = ("user_data", "user_data_base64", "instance_type")
 _EIP_KEYS = ("id", "allocation_id", "public_ip")
@@ -52,7 +50,7 @@ def public(entry: PlanEntry, *, after: bool = True) -> str:
 
 class IpChangeFinder:
     def __init__(self, plan: IndexedPlan) -> None:
-        self._plan, self._graph, self._order, self.instances = plan, plan.graph, plan.order, Instances(plan)
+        self._plan, self._order, self.instances = plan, plan.order, PlannedHosts(plan)
         assocs = plan.of_type("aws_eip_association") + plan.of_type("aws_eip")  # the EIP wins in the tables
         self._changing = [assoc for assoc in assocs if _changes_association(assoc)]
         self._eips = {assoc.was(name): assoc for assoc in assocs for name in _EIP_KEYS if assoc.was(name)}
@@ -115,7 +113,7 @@ class IpChangeFinder:
         for assoc in self._changing:
             argument = destination(assoc)
             if argument and assoc.is_unknown(argument):
-                unknown.setdefault(values_read(self._graph, assoc, argument), []).append(assoc)
+                unknown.setdefault(self._plan.values_read(assoc, argument), []).append(assoc)
             elif argument and (instance := self.instances.by_id.get(assoc.will_be(argument))):
                 settled.append((instance, self._attachment(assoc)))
         for reads, assocs in unknown.items():
@@ -140,7 +138,7 @@ class IpChangeFinder:
             return _Attachment(assoc, assoc, public(assoc))
         eip = self._eips.get(assoc.will_be("allocation_id") or assoc.will_be("public_ip"))
         if eip is None:
-            reads = (read for name in ("allocation_id", "public_ip") for read in values_read(self._graph, assoc, name))
+            reads = (read for name in ("allocation_id", "public_ip") for read in self._plan.values_read(assoc, name))
             found = [self._plan.at[read.address] for read in reads if read.address.type == "aws_eip"]
             eip = found[0][0] if len(found) == 1 and len(found[0]) == 1 else None
         if eip and eip.type == "aws_eip":
@@ -155,9 +153,9 @@ class IpChangeFinder:
             return True
         if asked and primary:
             return asked == primary
-        if asked in members(instance.after.get("secondary_private_ips")):
+        if asked in instance.members("secondary_private_ips"):
             return False
-        attributes = {read.attribute for read in values_read(self._graph, assoc, name)}
+        attributes = {read.attribute for read in self._plan.values_read(assoc, name)}
         if attributes == {"secondary_private_ips"}:
             return False
         return True if attributes == {"private_ip"} else None

@@ -26,8 +26,8 @@ def object_changes(plan: IndexedPlan, values: PlannedValues) -> Iterator[ObjectC
     if not acting:
         return
     entries = {entry.address: entry for entry in plan.entries if entry.managed}
-    held_in = {(each.resource.address, each.attribute) for each in acting}
-    resources = [_after(entry, held_in) for entry in entries.values() if entry.remains]
+    published_in = {(each.resource.address, each.attribute) for each in acting}
+    resources = [_after(entry, published_in) for entry in entries.values() if entry.remains]
     planned = {each.identity: each for each in _publications(State(format=None, resources=resources))}
     for before in acting:
         entry, after = entries[before.resource.address], planned.get(before.identity)
@@ -57,8 +57,10 @@ def _publications(state: State) -> list[Publication]:
     return ends_of(TargetState(state, "", {})).publications
 
 
-def _after(entry: PlanEntry, held_in: set[tuple[str, str]]) -> Resource:
+def _after(entry: PlanEntry, published_in: set[tuple[str, str]]) -> Resource:
     """What is not known yet, such as the ARN, stays as it was. The published value itself does not."""
     unknown = (name for name, marks in entry.unknown.items() if has_true(marks))
-    earlier: dict[str, Any] = {name: entry.before.get(name) for name in unknown if (entry.address, name) not in held_in}
+    earlier: dict[str, Any] = {
+        name: entry.before.get(name) for name in unknown if (entry.address, name) not in published_in
+    }
     return Resource(address=entry.address, type=entry.type, managed=True, attributes=entry.after | earlier)

@@ -34,22 +34,22 @@ class PlannedOutputs:
         self.publishers: dict[str, Published] = {}  # of those, by identity
         self.removed: set[str] = set()  # the addresses of those that nobody can read afterwards
         self.sensitive: set[str] = set()  # the values in those that are marked so
+        self.marked = {name for name, change in plan.parsed.outputs.items() if change.is_sensitive()}
         for entry in plan.of_type("output"):
-            value = self._add(name := name_of(entry.address), entry, "value")
+            value = self._add(name := name_of(entry.address), entry, "value", sensitive=entry.is_sensitive())
             self.outputs += [Output(name, value)] * entry.remains
         for before, entry, sensitive in object_changes(plan, values):
             name = name_of_object(before.identity)
-            self.objects[name] = self._add(name, entry, before.attribute)
+            self.objects[name] = self._add(name, entry, before.attribute, sensitive=sensitive)
             self.publishers[before.identity] = Published(entry.address)  # no version: it is later than any copy
             if not entry.remains:
                 self.objects[name], self.changing[entry.address] = unknown_successor(""), True
                 self.removed.add(entry.address)
-            if sensitive:
-                self.sensitive |= values_held([entry.before, entry.after])
 
-    def _add(self, name: str, entry: PlanEntry, argument: str) -> Any:
+    def _add(self, name: str, entry: PlanEntry, argument: str, *, sensitive: bool) -> Any:
         """Gives the value that copies are compared with. `argument` is where the code sets it."""
         before, after = entry.before["value"], entry.after["value"]
+        self.sensitive.update(values_held([before, after]) if sensitive else ())
         assumed = _with_earlier_values(before, after, entry.unknown.get("value"))
         known, unknown = leaves_of({name: after}), entry.is_unknown("value")
         leaves: Leaves = {}

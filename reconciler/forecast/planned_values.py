@@ -33,12 +33,9 @@ class PlannedValues:
     def __init__(self, plan: IndexedPlan, elastic: set[str]) -> None:
         # What has vanished is created again, which replaces it as far as its values go.
         vanished = {each.address: each.before for each in plan.parsed.drift if each.actions == ("delete",)}
-        changes = [
-            replace(each, actions=("delete", "create"), before=before)
-            if each.actions == ("create",) and (before := vanished.get(each.address))
-            else each
-            for each in plan.objects
-        ]
+        made_again = (each for each in plan.objects if each.actions == ("create",) and vanished.get(each.address))
+        replaced = {e: replace(e, actions=("delete", "create"), before=vanished[e.address]) for e in made_again}
+        changes = [replaced.get(each, each) for each in plan.objects]
         self._elastic = elastic | {canonical(c.before.get("public_ip")) for c in changes if c.type in _SHOWS_EIP}
         self._created: dict[tuple[str, Name], list[dict[str, Any]]] = {}
         self._kept: set[str] = set()
@@ -138,9 +135,8 @@ class PlannedValues:
 def _is_forgotten(change: PlanEntry) -> bool:
     """Terraform lets go of it, and AWS keeps it."""
     kept = change.type.startswith("aws_default_") or any(change.before.get(flag) for flag in _OUTLIVES)
-    return "forget" in change.actions or (
-        kept and "delete" in change.actions and not change.before.get("force_destroy")
-    )
+    kept = kept and "delete" in change.actions and not change.before.get("force_destroy")
+    return kept or "forget" in change.actions
 
 
 def _owned(change: PlanEntry, attributes: dict[str, Any]) -> list[OwnedValue]:

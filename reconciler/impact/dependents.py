@@ -2,23 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
 
 from reconciler.advice.locations import CodeLocations, Query, locate
 from reconciler.checks.rules.mirror import mirrors
 from reconciler.checks.severity import at_most, severity_of
 from reconciler.code.sources import Source
-from reconciler.impact.model import Dependent
+from reconciler.impact.model import Affected
 from reconciler.impact.owners import Owners
-from reconciler.impact.state import Copied, Item, SearchedState, is_of
+from reconciler.impact.state import CopiedOutput, SearchedState, is_of
 from reconciler.model.findings import Certainty
 from reconciler.model.judgements import stale
 from reconciler.model.values import Ownership, guess
 from reconciler.resources.allow_lists import is_allow_listed
 from reconciler.resources.traffic import LABELS
 from reconciler.state.copies import Copy
-from reconciler.state.model import Output, Resource, may_read
+from reconciler.state.model import Dependent, Output, Resource, may_read
 from reconciler.util.units import natural
 
 
@@ -29,14 +28,14 @@ class Node:
     state: SearchedState
     copies: list[Copy]  # the first is the one to show
     old: Ownership  # the value, as the checks would see it once it had gone
-    copied: Copied | None = None
+    copied: CopiedOutput | None = None
     perhaps_mirror: bool = False
     owners: list[Ownership] = field(default_factory=list)  # those that it may read itself
     parents: list["Node"] = field(default_factory=list)  # the others that it may have the value from
     children: list["Node"] = field(default_factory=list)
 
     @property
-    def item(self) -> Item:
+    def item(self) -> Dependent:
         return self.copies[0].dependent
 
     @property
@@ -56,16 +55,10 @@ class Node:
         return [source for source in read if source.form != "derived"]
 
 
-class _Meaning(NamedTuple):
-    hosts: frozenset[str]  # those of the owners that a dependent may mean
-    evident: bool  # a reference or a shared VPC says so
-    placed: bool  # its own VPC is known
-
-
 class ValueDependents:
     def __init__(self, states: Mapping[str, SearchedState], value: str, known: Owners) -> None:
         owners = known.of_value(value)
-        self._known, self._owners, self._meanings = known, owners, dict[Node, _Meaning]()
+        self._known, self._owners, self._meant_by = known, owners, cache(self._hosts_meant)
         self._in = {name: list(_nodes_in(state, value, owners)) for name, state in states.items()}
         self.all = [node for nodes in self._in.values() for node in nodes]
         for nodes in self._in.values():
@@ -95,14 +88,14 @@ class ValueDependents:
                 reached.update(reached_from([node]))
         return found
 
-    def tree(self, roots: Mapping[Node, Certainty]) -> list[Dependent]:
+    def tree(self, roots: Mapping[Node, Certainty]) -> list[Affected]:
         """Each dependent stands once, at the end of its shortest way."""
         reached = reached_from(roots)
         # What can also have the value from something that is not in this tree may not be affected.
         further = reached.keys() - roots.keys()
         doubtful = {node for node in further if node.owners or any(parent not in reached for parent in node.parents)}
 
-        def branch(node: Node, certainty: Certainty) -> Dependent:
+        def branch(node: Node, certainty: Certainty) -> Affected:
             certainty = "suspected" if node in doubtful or node.perhaps_mirror else certainty
             children = [branch(child, certainty) for child in node.children if reached[child] is node]
             return _dependent(node, certainty, children)
@@ -133,17 +126,18 @@ class ValueDependents:
         found = dict.fromkeys(filter(None, places))
         return [node for target, address in found for node in self._in.get(target, ()) if node.item.address == address]
 
+    def _hosts_meant(self, node: Node) -> tuple[set[str], bool, bool]:
+        """Then whether a reference or a shared VPC says so, and whether its own VPC is known."""
+        linked = node.owners or [each for each in self._owners if _leads_to(node, each, self._known.resource(each))]
+        around = node.state.facts.networks.around(node.item)
+        nearby = [other for other in linked or self._owners if other.network in around]
+        return set(map(self._known.host, nearby or linked or self._owners)), bool(linked or nearby), bool(around)
+
     def _means(self, node: Node, owner: Ownership, host: str) -> Certainty | None:
         """Only a private IP can mean something else: a host in another VPC, watched or not."""
         if owner.network is None:
             return "confirmed"
-        if node not in self._meanings:
-            linked = node.owners or [o for o in self._owners if _leads_to(node, o, self._known.resource(o))]
-            around = node.state.facts.networks.around(node.item)
-            nearby = [other for other in linked or self._owners if other.network in around]
-            hosts = frozenset(self._known.host(other) for other in nearby or linked or self._owners)
-            self._meanings[node] = _Meaning(hosts, bool(linked or nearby), bool(around))
-        hosts, evident, placed = self._meanings[node]
+        hosts, evident, placed = self._meant_by(node)
         if host not in hosts:
             return None
         # It may be in a peered VPC, so another VPC does not rule it out.
@@ -154,9 +148,9 @@ class ValueDependents:
 def _nodes_in(state: SearchedState, value: str, owners: Sequence[Ownership]) -> Iterator[Node]:
     if not (copies := state.copies(value)):
         return
-    here, by_item = [owner for owner in owners if owner.target == state.name], dict[Item, dict[Copy, bool]]()
+    here, by_item = [owner for owner in owners if owner.target == state.name], dict[Dependent, dict[Copy, bool]]()
 
-    def as_old(item: Item) -> Ownership:
+    def as_old(item: Dependent) -> Ownership:
         return guess(value, next((owner.owner for owner in here if may_read(item, owner.owner)), ""))
 
     own = {owner.owner for owner in here if not owner.is_old}
@@ -166,7 +160,7 @@ def _nodes_in(state: SearchedState, value: str, owners: Sequence[Ownership]) -> 
             by_item.setdefault(item, {})[copy] = mirror == "perhaps"
     for item in sorted(by_item, key=lambda item: (isinstance(item, Output), natural(item.address))):
         held = sorted(by_item[item], key=lambda c: (c.attribute == "id", c.attribute in LABELS, not is_allow_listed(c)))
-        read: Sequence[Copied | None] = state.copied_by(item, value)
+        read: Sequence[CopiedOutput | None] = state.copied_by(item, value)
         yield from (Node(state, held, as_old(item), copied, all(by_item[item].values())) for copied in read or [None])
 
 
@@ -193,9 +187,9 @@ def reached_from(roots: Iterable[Node]) -> dict[Node, Node | None]:
     return reached
 
 
-def _dependent(node: Node, certainty: Certainty, children: list[Dependent]) -> Dependent:
+def _dependent(node: Node, certainty: Certainty, children: list[Affected]) -> Affected:
     copy, options = node.copies[0], node.state.facts.options
-    return Dependent(
+    return Affected(
         target=node.state.name,
         address=node.item.address,
         attribute=node.copied.attribute if node.copied and node.copied.output else copy.attribute,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from reconciler.impact import wording
-from reconciler.impact.model import Dependent, Impact, Subject
+from reconciler.impact.model import Affected, Impact, Subject
 from reconciler.report.markdown import code_span, prose
 from reconciler.util.units import count
 
@@ -37,7 +37,7 @@ def _match(match: Subject) -> Iterator[str]:
         yield from _tree(match.others, match.target, "")
 
 
-def _tree(dependents: Sequence[Dependent], target: str | None, indent: str) -> Iterator[str]:
+def _tree(dependents: Sequence[Affected], target: str | None, indent: str) -> Iterator[str]:
     for dependent in dependents:
         name = code_span(dependent.address) + (f" ({code_span(dependent.attribute)})" if dependent.attribute else "")
         where = f" in {code_span(dependent.target)}" * (dependent.target != target)

@@ -12,7 +12,7 @@ LostOn = Literal["restart", "replacement", "rename", "never", "already", "unknow
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Dependent:
+class Affected:
     target: str
     address: str
     attribute: str | None = None
@@ -20,7 +20,7 @@ class Dependent:
     certainty: Certainty = "confirmed"
     typed_in: bool = False
     locations: tuple[Location, ...] = ()
-    dependents: Sequence["Dependent"] = ()  # those that have the value from this one
+    dependents: Sequence["Affected"] = ()  # those that have the value from this one
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,7 +29,7 @@ class ValueImpact:
     attribute: str | None = None
     lost_on: LostOn = "unknown"
     reason: str = ""
-    dependents: Sequence[Dependent] = ()
+    dependents: Sequence[Affected] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,11 +40,11 @@ class Subject:
     address: str | None = None
     locations: tuple[Location, ...] = ()
     values: Sequence[ValueImpact] = ()
-    others: Sequence[Dependent] = ()  # they are built from it, and hold none of its values
+    others: Sequence[Affected] = ()  # they are built from it, and hold none of its values
     publishes: bool = False  # other states can read a value from it, as from a parameter
 
     @property
-    def dependents(self) -> list[Dependent]:
+    def dependents(self) -> list[Affected]:
         return [*(dependent for value in self.values for dependent in value.dependents), *self.others]
 
 
@@ -57,7 +57,7 @@ class Impact:
     not_found: str | None = None  # why nothing matches
 
 
-def flattened(dependents: Iterable[Dependent]) -> Iterator[Dependent]:
+def flattened(dependents: Iterable[Affected]) -> Iterator[Affected]:
     for dependent in dependents:
         yield dependent
         yield from flattened(dependent.dependents)

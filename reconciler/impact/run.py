@@ -6,14 +6,14 @@ from functools import cache
 from typing import Any
 
 from reconciler.impact.dependents import Node, ValueDependents, reached_from
-from reconciler.impact.model import Dependent, LostOn, Subject, ValueImpact, flattened
+from reconciler.impact.model import Affected, LostOn, Subject, ValueImpact, flattened
 from reconciler.impact.owners import Owners, named
 from reconciler.impact.question import Question
-from reconciler.impact.state import Copied, Item, SearchedState
+from reconciler.impact.state import CopiedOutput, SearchedState
 from reconciler.model.values import Ownership
 from reconciler.resources import HOSTS
 from reconciler.state.copies import values_in
-from reconciler.state.model import Output, Resource, may_read
+from reconciler.state.model import Dependent, Output, Resource, may_read
 from reconciler.util.globs import matches_any
 from reconciler.util.units import natural
 from reconciler.values.hand_offs.kind import Publication
@@ -34,11 +34,8 @@ class Search:
         states = [state for name, state in self._states.items() if matches_any(name, (targets,))]
         if question.values:
             return [match for value in question.values for match in self._of_value(value, states)]
-        return [
-            self._of_item(state, state.items[address])
-            for state in states
-            for address in sorted(filter(question.covers, state.items), key=natural)
-        ]
+        meant = ((state, at) for state in states for at in sorted(filter(question.covers, state.items), key=natural))
+        return [self._of_item(state, state.items[address]) for state, address in meant]
 
     def _of_value(self, value: str, states: list[SearchedState]) -> Iterator[Subject]:
         owners = self._owners.of_value(value)
@@ -55,8 +52,8 @@ class Search:
                 locations = state.locations(resource) if resource else ()
                 yield Subject(target=state.name, address=owner.owner, locations=locations, values=self._owned(owner))
 
-    def _of_item(self, state: SearchedState, item: Item) -> Subject:
-        values, others, published = list[ValueImpact](), list[Dependent](), state.passed_on(item)
+    def _of_item(self, state: SearchedState, item: Dependent) -> Subject:
+        values, others, published = list[ValueImpact](), list[Affected](), state.passed_on(item)
         held: Any = [each.value for each in published.values()]
         if isinstance(item, Output):
             held = item.value
@@ -91,7 +88,7 @@ class Search:
             return [rest]
         return [replace(impact, lost_on="replacement", reason=_READ_TOO_EARLY, dependents=nodes.tree(early)), rest]
 
-    def _passed_on(self, state: SearchedState, item: Item, held: Any) -> Iterator[ValueImpact]:
+    def _passed_on(self, state: SearchedState, item: Dependent, held: Any) -> Iterator[ValueImpact]:
         """Of values that it holds and does not own. What has one from it is what depends on it."""
         for value in dict.fromkeys(token.value for token in values_in(held)):
             owners = self._owners.of_value(value)
@@ -113,24 +110,22 @@ class Search:
                 dependents=dependents,
             )
 
-    def _reaches(self, owner: Ownership, item: Item) -> bool:
+    def _reaches(self, owner: Ownership, item: Dependent) -> bool:
         nodes = self._dependents_of(owner.value)
         return any(node.item is item for node in reached_from(nodes.roots(owner)))
 
-    def _readers(self, state: SearchedState, item: Item, argument: str | None, seen: set[Item]) -> list[Dependent]:
+    def _readers(
+        self, state: SearchedState, item: Dependent, argument: str | None, seen: set[Dependent]
+    ) -> list[Affected]:
         """Those of an output, or of what a resource publishes. `argument` is the one that is meant, if known."""
         objects = (name for name, each in state.passed_on(item).items() if not argument or _sets(argument, each))
         names = [item.name] if isinstance(item, Output) else list(objects)
-        return [
-            self._reader(other, copied, seen)
-            for name in names
-            for other in self._states.values()
-            for copied in other.by_publisher.get((state.name, name), ())
-        ]
+        readers = ((other, (state.name, name)) for name in names for other in self._states.values())
+        return [self._reader(other, each, seen) for other, key in readers for each in other.by_publisher.get(key, ())]
 
-    def _reader(self, state: SearchedState, copied: Copied, seen: set[Item]) -> Dependent:
+    def _reader(self, state: SearchedState, copied: CopiedOutput, seen: set[Dependent]) -> Affected:
         reader = copied.read.reader
-        return Dependent(
+        return Affected(
             target=state.name,
             address=reader.address,
             attribute=copied.attribute,
@@ -140,15 +135,15 @@ class Search:
         )
 
     def _built_from(
-        self, state: SearchedState, item: Resource, seen: set[Item], copied: Copied | None = None
-    ) -> Iterator[Dependent]:
+        self, state: SearchedState, item: Resource, seen: set[Dependent], copied: CopiedOutput | None = None
+    ) -> Iterator[Affected]:
         """By the code or the state's `dependencies`, for what is no value: a name, a password, a port."""
         # `dependencies` name neither an instance nor an output.
         has_more = copied and (copied.output or sum(read.reader is item for read in state.facts.reads) > 1)
         for dependent, argument in state.fed_by(copied) if copied else state.built_from(item):
             if dependent is not item and dependent not in seen:
                 seen.add(dependent)
-                yield Dependent(
+                yield Affected(
                     target=state.name,
                     address=dependent.address,
                     attribute=None if isinstance(dependent, Output) else argument,
@@ -164,11 +159,11 @@ def _sets(argument: str, published: Publication) -> bool:
     return argument == published.attribute or attributes.get(argument) == attributes.get(published.attribute)
 
 
-def _without_severity(dependents: Sequence[Dependent]) -> list[Dependent]:
+def _without_severity(dependents: Sequence[Affected]) -> list[Affected]:
     return [replace(each, severity=None, dependents=_without_severity(each.dependents)) for each in dependents]
 
 
-def _reading_the_rest(readers: list[Dependent], values: list[ValueImpact]) -> list[Dependent]:
+def _reading_the_rest(readers: list[Affected], values: list[ValueImpact]) -> list[Affected]:
     """Those that the code shows to read another part of an output, such as the zone beside a host name."""
     listed = {(each.target, each.address) for value in values for each in flattened(value.dependents)}
     rest = (

@@ -12,15 +12,13 @@ from reconciler.model.summaries import is_object, name_of_object
 from reconciler.model.values import Token
 from reconciler.resources import WATCHED
 from reconciler.state.copies import Copy, values_held
-from reconciler.state.model import Output, Resource
+from reconciler.state.model import Dependent, Resource
 from reconciler.util.multimap import grouped
 from reconciler.values.facts import Facts
 from reconciler.values.hand_offs.kind import Publication, Read
 
-Item = Resource | Output
 
-
-class Copied(NamedTuple):
+class CopiedOutput(NamedTuple):
     """One output, or the one object, that a read has."""
 
     read: Read
@@ -44,11 +42,14 @@ class SearchedState:
         self.facts, self.name, self.comparison = facts, facts.target, facts.comparison
         self.indexed, self.resources = facts.indexed, list(facts.resources.values())
         self.graph: Graph | None = None
-        self.items: dict[str, Item] = {**facts.resources, **{each.address: each for each in self.indexed.state.outputs}}
+        self.items: dict[str, Dependent] = {
+            **facts.resources,
+            **{each.address: each for each in self.indexed.state.outputs},
+        }
         self.lost = grouped((old.owner, old) for old in facts.summary.old_values)
         self._by_block = grouped((resource.block, resource) for resource in self.resources)
         self._passed_on = grouped((each.resource.address, each) for each in publications if each.attribute)
-        self._copied = [Copied(read, name) for read in facts.reads for name in read.values]
+        self._copied = [CopiedOutput(read, name) for read in facts.reads for name in read.values]
         self.by_publisher = grouped(((facts.publishers.get(each.read), each.name), each) for each in self._copied)
 
     def copies(self, value: str) -> list[Copy]:
@@ -59,15 +60,15 @@ class SearchedState:
         state_only = {owned.value: owned.attribute for owned in self.indexed.state_only.get(resource, ())}
         return self.comparison.ips_now.get(resource, {}) | state_only
 
-    def publisher_of(self, copied: Copied) -> tuple[str, str] | None:
+    def publisher_of(self, copied: CopiedOutput) -> tuple[str, str] | None:
         """The watched target that it is from, and the address of the output or the resource there."""
         target = self.facts.publishers.get(copied.read)
         return (target, self.facts.index.summaries[target].address_of(copied.name)) if target else None
 
-    def copied_by(self, reader: Item, value: str) -> list[Copied]:
+    def copied_by(self, reader: Dependent, value: str) -> list[CopiedOutput]:
         return [each for each in self._by_value.get(value, ()) if each.read.reader is reader]
 
-    def given_to(self, item: Item, value: str) -> list[Copied]:
+    def given_to(self, item: Dependent, value: str) -> list[CopiedOutput]:
         """What it may have from a reader that is not in the state, and so is no dependent itself."""
         outside = [each for each in self._by_value.get(value, ()) if not self.has(each.read.reader)]
         behind = self.facts.reads_behind(item, value) if outside else ()
@@ -76,22 +77,22 @@ class SearchedState:
     def has(self, resource: Resource) -> bool:
         return self.items.get(resource.address) is resource
 
-    def passed_on(self, item: Item) -> dict[str, Publication]:
+    def passed_on(self, item: Dependent) -> dict[str, Publication]:
         """What it publishes from an argument, by `name_of_object`. Its own values are followed from their owner."""
         return {name_of_object(each.identity): each for each in self._passed_on.get(item.address, ())}
 
-    def fed_by(self, copied: Copied) -> Iterable[tuple[Item, str | None]]:
+    def fed_by(self, copied: CopiedOutput) -> Iterable[tuple[Dependent, str | None]]:
         read = copied.read
         if self.has(read.reader) or self.locations(read.reader):  # the code may have a block for it
             return self.built_from(read.reader, copied.output)
         return [(item, None) for item in self.items.values() if read.feeds(item)]
 
-    def sources(self, item: Item, arguments: Iterable[str | None]) -> list[Source]:
+    def sources(self, item: Dependent, arguments: Iterable[str | None]) -> list[Source]:
         """The resources that the code reads there."""
         found = (s for name in arguments for s in self.graph.sources(item.addr, name or "value")) if self.graph else ()
         return [source for source in found if source.kind == "resource"]
 
-    def built_from(self, resource: Resource, output: str | None = None) -> Iterator[tuple[Item, str | None]]:
+    def built_from(self, resource: Resource, output: str | None = None) -> Iterator[tuple[Dependent, str | None]]:
         """Each with its argument if the code shows it. Of a reader, `output` is the one that is meant."""
         if not (self.graph and self.graph.block(resource.addr)):
             yield from ((dependent, None) for dependent in self._direct.get(resource.block, ()))
@@ -101,13 +102,13 @@ class SearchedState:
                 if any(is_of(source, resource, output) for source in self.sources(item, [argument])):
                     yield item, argument
 
-    def locations(self, item: Item, argument: str | None = None) -> tuple[Location, ...]:
+    def locations(self, item: Dependent, argument: str | None = None) -> tuple[Location, ...]:
         if not (self.graph and (block := self.graph.block(item.addr))):
             return ()
         span = (block.arguments.get(argument or "") or block).span
         return (Location(self.graph.configuration.shown(span.file), span.line),)
 
-    def _dependents_of_block(self, block: str) -> set[Item]:
+    def _dependents_of_block(self, block: str) -> set[Dependent]:
         """Those that hold a value of any of its instances."""
         values: set[str] = set()
         for resource in self._by_block[block]:  # a state may lag, and still record the last public IP
@@ -116,11 +117,11 @@ class SearchedState:
         return {each.dependent for value in values for each in self.copies(value)}
 
     @cached_property
-    def _by_pattern(self) -> AddressIndex[Item]:
+    def _by_pattern(self) -> AddressIndex[Dependent]:
         return AddressIndex((item.addr, item) for item in self.items.values())
 
     @cached_property
-    def _by_value(self) -> dict[str, list[Copied]]:
+    def _by_value(self) -> dict[str, list[CopiedOutput]]:
         return grouped((value, each) for each in self._copied for value in values_held(each.read.values[each.name]))
 
     @cached_property
@@ -149,7 +150,7 @@ class SearchedState:
         return () if mirror else (place,)
 
 
-def is_of(source: Source, item: Item, output: str | None = None) -> bool:
+def is_of(source: Source, item: Dependent, output: str | None = None) -> bool:
     """Whether the code reads that resource there or, of a reader, that output."""
     named = source.path[0] if source.path else None
     other_output = output is not None and isinstance(named, str) and named != output

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from reconciler.impact import wording
-from reconciler.impact.model import Dependent, Impact, Subject
+from reconciler.impact.model import Affected, Impact, Subject
 from reconciler.report.text import STYLES, text_line
 
 _FATE_STYLES = {"restart": "red", "already": "red", "never": "green"}
@@ -37,7 +37,7 @@ def _match(match: Subject) -> Iterator[Text]:
         yield from _tree(match.others, match.target, "  ")
 
 
-def _tree(dependents: Sequence[Dependent], target: str | None, indent: str) -> Iterator[Text]:
+def _tree(dependents: Sequence[Affected], target: str | None, indent: str) -> Iterator[Text]:
     """A target is named where the tree enters it."""
     for position, dependent in enumerate(dependents, 1):
         last, severity, remarks = position == len(dependents), dependent.severity, wording.remarks(dependent)
@@ -53,5 +53,5 @@ def _tree(dependents: Sequence[Dependent], target: str | None, indent: str) -> I
         yield from _tree(dependent.dependents, dependent.target, indent + ("   " if last else "│  "))
 
 
-def _location(of: Subject | Dependent) -> tuple[str, str]:
+def _location(of: Subject | Affected) -> tuple[str, str]:
     return f"  {of.locations[0]}" if of.locations else "", "cyan"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from reconciler.impact.model import Dependent, Impact, LostOn, Subject, ValueImpact, flattened
+from reconciler.impact.model import Affected, Impact, LostOn, Subject, ValueImpact, flattened
 from reconciler.model.addresses import Address
 from reconciler.resources import HOSTS
 from reconciler.util.units import count
@@ -37,12 +37,13 @@ def verdict(match: Subject) -> str:
     # What holds no value may well come through a replacement, as a name does.
     others = [replace(other, certainty="suspected") for other in flattened(match.others)]
     replacement, renamed = [*_lost(match, "restart", "replacement"), *others], _lost(match, "rename")
-    if match.publishes or not _is_managed(match.address):
+    address = Address.parse(match.address or "")
+    if match.publishes or address.mode != "managed":
         changed = [*_lost(match, "restart", "replacement", "rename", "never", "unknown"), *flattened(match.others)]
         sentences = [f"A change breaks {_counted(changed)}."]
     else:
         restart = _lost(match, "restart")
-        sentences = [f"A restart breaks {_counted(restart)}."] * bool(restart or _type(match.address) in HOSTS)
+        sentences = [f"A restart breaks {_counted(restart)}."] * bool(restart or address.type in HOSTS)
         sentences.append(f"A replacement breaks {_counted(replacement)}.")
         sentences += [f"A new name breaks {_counted([*replacement, *renamed])}."] * bool(renamed)
     if stale := list(filter(_can_break, _lost(match, "already"))):
@@ -54,7 +55,7 @@ def incomplete(impact: Impact) -> str:
     return f"Incomplete: {count(len(impact.unread), 'target')} could not be read, and may have more dependents."
 
 
-def remarks(dependent: Dependent) -> str:
+def remarks(dependent: Affected) -> str:
     return ", ".join(["typed in"] * dependent.typed_in + ["suspected"] * (dependent.certainty == "suspected"))
 
 
@@ -65,24 +66,16 @@ def closing(impact: Impact) -> Iterator[str]:
     yield f"Searched {count(len(impact.searched), 'state')}. EC2 was not read."
 
 
-def _lost(match: Subject, *on: LostOn) -> list[Dependent]:
+def _lost(match: Subject, *on: LostOn) -> list[Affected]:
     return list(flattened(dependent for value in match.values if value.lost_on in on for dependent in value.dependents))
 
 
-def _type(address: str | None) -> str:
-    return Address.parse(address).type if address else ""
-
-
-def _is_managed(address: str | None) -> bool:
-    return address is not None and Address.parse(address).mode == "managed"
-
-
-def _can_break(dependent: Dependent) -> bool:
+def _can_break(dependent: Affected) -> bool:
     """Every plan reads a data source again, and a record of what a resource was made from stays true."""
-    return dependent.severity != "info" and (_is_managed(dependent.address) or _type(dependent.address) == "output")
+    return dependent.severity != "info" and Address.parse(dependent.address).mode in ("managed", "output")
 
 
-def _counted(dependents: Iterable[Dependent]) -> str:
+def _counted(dependents: Iterable[Affected]) -> str:
     """One that holds several values counts once."""
     breaking = list(filter(_can_break, dependents))
     sure = {(d.target, d.address) for d in breaking if d.certainty == "confirmed"}
@@ -93,6 +86,6 @@ def _counted(dependents: Iterable[Dependent]) -> str:
 
 
 def _described(dependents: set[tuple[str, str]]) -> str:
-    kinds = Counter("resource" if _is_managed(address) else "output" for _, address in dependents)
+    kinds = Counter("output" if Address.parse(address).mode == "output" else "resource" for _, address in dependents)
     numbers = " and ".join(count(kinds[kind], kind) for kind in ("resource", "output") if kinds[kind])
     return f"{numbers} in {count(len({target for target, _ in dependents}), 'state')}"

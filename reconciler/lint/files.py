@@ -30,7 +30,7 @@ class Checkout(NamedTuple):
     folders: set[Path]  # where a fix could be written
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     path: Path
     before: str  # with its byte order mark, if it has one
     after: str
@@ -102,7 +102,7 @@ def _is_copy(folder: Path, searched: Container[Path]) -> bool:
     return folder not in searched and (is_hidden or any(map(holds_installed_modules, folder.parents)))
 
 
-def changes_for(checkout: Checkout, edits: Iterable[Edit]) -> Iterator[Change | CodeError]:
+def changes_for(checkout: Checkout, edits: Iterable[Edit]) -> Iterator[FileChange | CodeError]:
     by_file: dict[str, list[Edit]] = {}
     for edit in edits:
         by_file.setdefault(edit.file, []).append(edit)
@@ -120,12 +120,12 @@ def changes_for(checkout: Checkout, edits: Iterable[Edit]) -> Iterator[Change | 
         text = before.removeprefix(mark)
         if text.encode(errors="replace") == parsed[file]:
             after = mark + with_edits(text.encode(errors=_ANY_BYTES), its_edits).decode(errors=_ANY_BYTES)
-            yield Change(Path(file), before, after, encoding, len(its_edits))
+            yield FileChange(Path(file), before, after, encoding, len(its_edits))
         else:
             yield CodeError("it changed while it was being read, so it was not fixed", file)
 
 
-def write(change: Change) -> None:
+def write(change: FileChange) -> None:
     """The file is at all times wholly the old one or wholly the new."""
     path = change.path
     try:
@@ -144,7 +144,7 @@ def write(change: Change) -> None:
         raise CodeError(f"cannot be written: {os_cause(error)}", os.path.relpath(path)) from None
 
 
-def diff(change: Change) -> bytes:
+def diff(change: FileChange) -> bytes:
     """As `git apply` and `patch -p1` take it."""
     name = os.path.relpath(change.path)
     before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (change.before, change.after))

@@ -81,7 +81,7 @@ class Repair:
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class ValueChange:
     """What happened to the value behind a finding, in the user's terms. It quotes no value."""
 
     subject: str  # such as "the NAT gateway's IP"
@@ -98,7 +98,7 @@ class Summary:
     value: str = ""  # the old value, if `text` leads up to it
     reason: str = ""
     remarks: tuple[str, ...] = ()  # further sentences
-    change: Change | None = None  # if the reason says no more than this does
+    change: ValueChange | None = None  # if the reason says no more than this does
 
     def __str__(self) -> str:
         return " ".join((self.text + self.value + self.reason, *self.remarks))

@@ -1,6 +1,7 @@
 """What AWS said, so that the checks need no AWS library. EC2's objects have the provider's attribute names."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -52,6 +53,7 @@ class RegionView:
     eips_by_interface: dict[str, list[Eip]] = field(default_factory=dict)
 
 
+Views = Mapping[AccountRegion, RegionView]
 _OCTAL = re.compile(r"\\([0-3][0-7]{2})")
 ADDRESS_RECORD_TYPES = ("A", "AAAA", "CNAME")
 

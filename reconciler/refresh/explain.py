@@ -29,7 +29,7 @@ def _text(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, sort_keys=True)
 
 
-class Explanation:
+class KnownChanges:
     def __init__(self) -> None:
         self._swaps: set[tuple[str, str]] = set()
         self._lost: set[str] = set()
@@ -119,7 +119,7 @@ class Explanation:
         return _HOST_MASK.sub("", _text(member)) in known or _text(member) in known
 
     def _explains_text(self, before: str, after: str) -> bool:
-        """Equal but for known swaps. Each occurrence is free to stay: a moved address is still right for its EIP."""
+        """Equal but for known changes. Each occurrence is free to stay: a moved address is still right for its EIP."""
         pending, tried = [(0, 0)], set[tuple[int, int]]()
         while pending and len(tried) < _MOST_STEPS:
             if (start := pending.pop()) in tried:

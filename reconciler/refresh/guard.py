@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from reconciler.model.findings import Finding
 from reconciler.plan.model import Change, Plan
-from reconciler.refresh.explain import Explanation, plain
+from reconciler.refresh.explain import KnownChanges, plain
 from reconciler.refresh.settings import Refresh
 from reconciler.resources import WATCHED
 from reconciler.state.model import Resource, State
@@ -203,12 +203,12 @@ def _outputs(names: Collection[str]) -> str:
     return some(f"output.{name}" for name in names)
 
 
-def is_explained(change: Change, explanation: Explanation) -> bool:
+def is_explained(change: Change, explanation: KnownChanges) -> bool:
     return not has_true(change.unknown) and explanation.explains(change.before, change.after)
 
 
-def explanation_of(state: State, plan: Plan, findings: Sequence[Finding]) -> Explanation:
-    explanation = Explanation()
+def explanation_of(state: State, plan: Plan, findings: Sequence[Finding]) -> KnownChanges:
+    explanation = KnownChanges()
     for change in plan.drift:
         explanation.learn(change.before, change.after)
     for _, was, now in reread(state, plan):

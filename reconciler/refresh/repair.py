@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from reconciler.model.addresses import block_of
 from reconciler.model.findings import ChangeAction, Finding, PlannedChange
 from reconciler.plan.model import Change, Plan
-from reconciler.refresh.explain import Explanation
+from reconciler.refresh.explain import KnownChanges
 from reconciler.refresh.followers import meant_changes, only_new_versions, staying_behind
 from reconciler.resources.eip import ATTACHMENT
 from reconciler.resources.replacement import is_disposable
@@ -15,13 +15,13 @@ from reconciler.state.copies import values_in
 _MOST_NAMED = 5
 
 
-class Judgement(NamedTuple):
+class RepairVerdict(NamedTuple):
     changes: tuple[PlannedChange, ...]  # those objected to come first
     objection: str | None  # what it would do besides the repair
     repairs: bool  # it changes something that it was advised for
 
 
-def judge_repair(plan: Plan, advised: Sequence[Finding], findings: Iterable[Finding]) -> Judgement:
+def judge_repair(plan: Plan, advised: Sequence[Finding], findings: Iterable[Finding]) -> RepairVerdict:
     """`findings` are all the target's: a stale value may be put right in passing, whichever step it belongs to."""
     stale: dict[str, list[Finding]] = {}
     for finding in findings:
@@ -37,7 +37,7 @@ def judge_repair(plan: Plan, advised: Sequence[Finding], findings: Iterable[Find
     named += staying_behind(acting, advised)
     more = [f"change {len(named) - _MOST_NAMED:,} more"] if len(named) > _MOST_NAMED else []
     changed = {*(change.address for change in acting), *(f"output.{name}" for name in plan.outputs)}
-    return Judgement(
+    return RepairVerdict(
         tuple(PlannedChange(change.address, _action(change)) for change, _ in ranked),
         " and ".join([*named[:_MOST_NAMED], *more]) or None,
         any(not changed.isdisjoint((finding.address, finding.action.address)) for finding in advised),
@@ -86,7 +86,7 @@ def _rekeyed(acting: Sequence[Change], stale: dict[str, list[Finding]]) -> set[s
     for old in acting:
         if _action(old) == "delete" and is_disposable(old.type) and (findings := stale.get(old.address)):
             address = old.address
-            for was, now in (swap for finding in findings for swap in finding.old_to_new):
+            for was, now in (pair for finding in findings for pair in finding.old_to_new):
                 address = address.replace(was, now or was)
             if (new := created.get(address)) and block_of(address) == block_of(old.address):
                 whole = Change(address=address, actions=(), before=old.before, after=new.after, unknown=new.unknown)
@@ -98,8 +98,8 @@ def _unexplained(change: Change, stale: Sequence[Finding]) -> list[str]:
     """The attributes that are known to change, other than by losing an old value."""
     before, after = (_known(side, change.unknown) or {} for side in (change.before, change.after))
     held, coming = ({token.value for token in values_in(side)} for side in (before, after))
-    explanation = Explanation()
-    for old, new in (swap for finding in stale for swap in finding.old_to_new):
+    explanation = KnownChanges()
+    for old, new in (pair for finding in stale for pair in finding.old_to_new):
         explanation.learn_address(old, sorted({"", new or "", *(coming - held)}))
     # The state may hold only a hash of what the code builds from the value.
     hidden = {finding.attribute for finding in stale if held.isdisjoint(old for old, _ in finding.old_to_new)}

@@ -16,7 +16,6 @@ from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_h
 from reconciler.model.actions import Action, Blocker, Location, Upstream
 from reconciler.model.findings import (
     Attribution,
-    Change,
     Finding,
     OwnedValue,
     PlannedChange,
@@ -24,6 +23,7 @@ from reconciler.model.findings import (
     RefreshResult,
     Repair,
     Summary,
+    ValueChange,
 )
 from reconciler.model.incidents import Delivery, FailedDelivery, Incident, RepairStep, Runbook, Silence
 from reconciler.model.live import RecordKey
@@ -43,7 +43,7 @@ OBJECTS: dict[type, str] = {
     Blocker: "reason block? detail? at?",
     Workdir: "binary? path? workspace? var_files? directory_of? repository?",
     Repository: "name root",
-    Change: "subject resource? because? whereabouts?",
+    ValueChange: "subject resource? because? whereabouts?",
     Attribution: "principal action at by_terraform",
     Finding: """rule? kind address attribute? recorded? actual? source? cause? severity certainty? remedy summary
         action? step? prevention? old_to_new? refresh_blocker? unsettled? resource_id? source_target? dependent_target?

@@ -170,9 +170,8 @@ class CodeValues:
             return self._published(reads[0], path) if attribute == reads[0].attribute and not reads[1:] else None
         if attribute not in resource.attributes:
             return None
-        values = values_held(
-            _at(resource.attributes[attribute], path if resource.type == "terraform_remote_state" else ())
-        )
+        inside = path if resource.type == "terraform_remote_state" else ()
+        values = values_held(_at(resource.attributes[attribute], inside))
         if resource.managed:
             return values, frozenset(v for v in values if self.comparison.indexed.state_only_owners.get(v) is resource)
         return values, values.intersection(self.data.shown.get(resource.address, ()))

@@ -1,13 +1,13 @@
 """Set what a state records beside what is true now, and work out which values are old."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
 from reconciler.model.findings import Cause, OwnedValue
 from reconciler.model.identifiers import kind_of
-from reconciler.model.live import AccountRegion, Attributes, Eip, RegionView
+from reconciler.model.live import AccountRegion, Attributes, Eip, Views
 from reconciler.model.summaries import Fact
 from reconciler.model.values import Ownership, is_ip, is_ip_aws_name
 from reconciler.resources import HOSTS, WATCHED
@@ -79,21 +79,16 @@ class Comparison:
         self,
         indexed: IndexedState,
         past: Sequence[OwnedValue],
-        views: Mapping[AccountRegion, RegionView] | None,
+        views: Views | None,
         links: LinkIndex,
         earlier_facts: Container[Fact] = (),
     ) -> None:
         self.earlier_facts = earlier_facts
         self.indexed, self.past, self.views, self.links = indexed, past, views, links
         # What has left every watched state: its id and, for a NAT gateway, its addresses.
-        self.dropped = {
-            owned.value
-            for owned in past
-            if owned.type in WATCHED
-            and (owned.attribute == "id" or owned.type == "aws_nat_gateway")
-            and owned.resource_id not in indexed.by_id
-            and owned.resource_id not in links.managed
-        }
+        own = (o for o in past if o.type in WATCHED and (o.attribute == "id" or o.type == "aws_nat_gateway"))
+        left = (owned for owned in own if owned.resource_id not in indexed.by_id)
+        self.dropped = {owned.value for owned in left if owned.resource_id not in links.managed}
         self.resources = {r: self._compare(r, account_region) for r, account_region in indexed.account_regions.items()}
         self._past_owners = grouped((owned.value, owned) for owned in past)
         self._past_by_id = grouped((owned.resource_id, owned) for owned in past)
@@ -110,22 +105,26 @@ class Comparison:
         """What the state's resources own now, and what they owned earlier."""
         now: set[OwnedValue] = set()
         earlier = {old.owned for evidence in self.old_values.values() for old in evidence}
-        for resource, unread in self.indexed.state_only.items():
+        for resource, state_only in self.indexed.state_only.items():
             compared = self.resources.get(resource)
             if compared and compared.seen is None:
-                earlier.update(unread, compared.recorded)
+                earlier.update(state_only, compared.recorded)
                 continue
-            now.update(unread)
+            now.update(state_only)
             if compared:
                 now.update(watched_ips(resource, compared.account_region, compared.ip_attributes_now()))
         return now, earlier
+
+    def owners_of(self, ip: str) -> list[Resource]:
+        """Those that have it now, watched or not."""
+        return [*self.owners.get(ip, ()), *filter(None, [self.indexed.unwatched_owners.get(ip)])]
 
     def rightful_owners(self, ip: str) -> list[Resource]:
         """Those that record the address and still hold it: a value built from one of them is right."""
         return [each for each in self.indexed.recorded_owners.get(ip, ()) if each in self.owners.get(ip, ())]
 
     def is_in_use(self, ip: str) -> bool:
-        return ip in self.owners or ip in self.indexed.unwatched_owners or self.live_eip(ip) is not None
+        return bool(self.owners_of(ip) or self.live_eip(ip))
 
     def live_eip(self, ip: str) -> Eip | None:
         return next((view.eips[ip] for view in (self.views or {}).values() if ip in view.eips), None)
@@ -177,7 +176,7 @@ class Comparison:
         return ResourceComparison(resource, account_region, eips, {} if resource.deposed else eips.implied(resource))
 
     def _was_on_another_host(self, ip: str, compared: ResourceComparison) -> bool:
-        resource, eip = compared.resource, compared.eips.managed(ip)
+        resource, eip = compared.resource, self.indexed.eip_with(ip)
         hosts = {other.address for other in self.indexed.recorded_owners.get(ip, ()) if other.type in HOSTS}
         hosts.update(owned.resource for owned in self._past_owners.get(ip, ()) if owned.type in HOSTS)
         own_ids = ("", resource.id, resource.text("spot_instance_id"))
@@ -218,7 +217,7 @@ class Comparison:
             return None
         same = indexed.state_only_owners.get(owned.resource_id)
         if same and same.type == owned.type:
-            # An attribute that is blank may only be unread. One that lists others has lost this member.
+            # An attribute that is blank may only be state_only. One that lists others has lost this member.
             has_others = bool(self._now_in(same, owned.attribute)) and lists_every_member(owned.attribute)
             successor = self._successor(owned, same)
             certain = has_others or successor is not None

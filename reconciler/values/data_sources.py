@@ -1,12 +1,12 @@
 """Outputs and resources that were built from a data source whose object has since changed or gone."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from reconciler.aws.ec2 import Lookup
 from reconciler.model.addresses import block_of
 from reconciler.model.findings import Cause, OwnedValue
-from reconciler.model.live import AccountRegion, Attributes, RegionView
+from reconciler.model.live import AccountRegion, Attributes, RegionView, Views
 from reconciler.model.records import HistoryEntry
 from reconciler.model.values import Ownership, canonical
 from reconciler.resources import WATCHED
@@ -36,11 +36,7 @@ class DataSources:
     """What a state's data sources record and once recorded, beside EC2. Offline there are no views."""
 
     def __init__(
-        self,
-        comparison: Comparison,
-        owners: Iterable[DataOwner],
-        past: Sequence[OwnedValue],
-        views: Mapping[AccountRegion, RegionView],
+        self, comparison: Comparison, owners: list[DataOwner], past: Iterable[OwnedValue], views: Views
     ) -> None:
         self.comparison, self.indexed, self.views = comparison, comparison.indexed, views
         self.held: set[OwnedValue] = set()  # as EC2 shows
@@ -83,9 +79,8 @@ class DataSources:
 
     def rightful_blocks(self, value: str) -> set[str]:
         """Those from which the value is still rightly read."""
-        owners = [*self.comparison.owners.get(value, ()), self.indexed.by_id.get(value)]
-        owners.append(self.indexed.unwatched_owners.get(value))
-        return self.blocks.get(value, set()) | {owner.block for owner in owners if owner}
+        owners = filter(None, [*self.comparison.owners_of(value), self.indexed.by_id.get(value)])
+        return self.blocks.get(value, set()) | {owner.block for owner in owners}
 
     @cached_property
     def by_value(self) -> dict[str, list[Ownership]]:
@@ -124,12 +119,11 @@ class DataSources:
             return _changed(owned, live, view)._replace(status="past")
         gone = view is not None and owned.resource_id in view.asked
         # The one value that it has now took this one's place, unless resources were already built from that too.
-        new = [value for value in now if len(now) == 1 and value in self.blocks and not self._is_copied(value, owned)]
+        new = min(now) if len(now) == 1 and min(now) in self.blocks else None
+        if any(isinstance(each.dependent, Resource) for each in _readers(self.indexed, new or "", owned.resource)):
+            new = None
         certain = bool(now) or (gone and bool(owned.account and owned.region))
-        return Ownership(owned, next(iter(new), None), "removed" if gone else "unknown", "past", certain=certain)
-
-    def _is_copied(self, value: str, owned: OwnedValue) -> bool:
-        return any(isinstance(r.dependent, Resource) for r in _readers(self.indexed, value, owned.resource))
+        return Ownership(owned, new, "removed" if gone else "unknown", "past", certain=certain)
 
 
 def _readers(indexed: IndexedState, value: str, source: str) -> list[Copy]:

@@ -42,14 +42,11 @@ class Eips:
             return None
         if links := self.links.of_eip("", ip):
             return Eip(**_as_declared(links[0]))
-        return Eip() if self.managed(ip) else None
-
-    def managed(self, ip: str) -> Resource | None:
-        return next((r for r in self.indexed.recorded_owners.get(ip, ()) if r.type == "aws_eip"), None)
+        return Eip() if self.indexed.eip_with(ip) else None
 
     def is_known(self, ip: str) -> bool:
         """Whether the address is or was an Elastic IP, though it may have been released."""
-        return bool(ip and (self.at(ip) or self.managed(ip) or self.links.of_eip("", ip)))
+        return bool(ip and (self.at(ip) or self.indexed.eip_with(ip) or self.links.of_eip("", ip)))
 
     def is_explained(self, eip: Eip) -> bool:
         """Whether a state, an AWS service or an autoscaling group accounts for the place that EC2 shows the EIP in."""

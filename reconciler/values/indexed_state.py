@@ -109,6 +109,9 @@ class IndexedState:
         others = (value for value in self.copies if value not in self.state_only_owners and may_be_owned(value))
         return {value for value in others if not all(self._has_evident_owner(value, c) for c in self.copies[value])}
 
+    def eip_with(self, ip: str | None) -> Resource | None:
+        return next((each for each in self.recorded_owners.get(ip or "", ()) if each.type == "aws_eip"), None)
+
     def may_have_owned(self, values: Iterable[str]) -> set[str]:
         """Its past is not searched for an AMI or a subnet, unless it manages such things."""
         kinds = {*_WATCHED_KINDS, *map(kind_of, self.state_only_owners)}

@@ -13,11 +13,11 @@ from reconciler.util.multimap import MultiMap
 from reconciler.values.ip_targets import KINDS, network_facts
 
 
-def links_in(state: State, unread: Mapping[Resource, list[OwnedValue]]) -> Links:
+def links_in(state: State, state_only: Mapping[Resource, list[OwnedValue]]) -> Links:
     current = [resource for resource in state.resources if resource.managed and not resource.deposed]
     links = [link for resource in current if resource.type in LINKS for link in LINKS[resource.type](resource)]
     managed = {resource.id: resource.address for resource in current if resource.type in WATCHED and resource.id}
-    owned = (owned for values in unread.values() for owned in values)
+    owned = (owned for values in state_only.values() for owned in values)
     facts = {link for link in links if not isinstance(link, EipLink)}
     facts.update(network_facts(state), *map(mirror_facts, current))
     identifiers = {each.value: each.resource for each in owned if each.value not in managed and not is_ip(each.value)}

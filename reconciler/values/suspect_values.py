@@ -70,7 +70,7 @@ def _ips(comparison: Comparison) -> Iterator[Copy]:
     for ip, copies in indexed.copies.items():
         if not is_ip(ip) or ip.startswith(("0.", "127.", "169.254.", "255.", "::")):
             continue
-        owners = [*comparison.owners.get(ip, ()), *filter(None, [indexed.unwatched_owners.get(ip)])]
+        owners = comparison.owners_of(ip)
         for copy in copies:
             dependent = copy.dependent
             if isinstance(dependent, Output):

@@ -6,7 +6,7 @@ import pytest
 
 from reconciler.state.model import Resource
 from reconciler.values.hand_offs import kinds
-from reconciler.values.hand_offs.kind import Kind, Read
+from reconciler.values.hand_offs.kind import HandOffKind, Read
 from tests.forecast.plans import UNKNOWN, refs
 from tests.forecast.test_across import CONFIG, REPLACE, Upstream
 from tests.hand_offs.test_kinds import BLUE, BY_PATH, GREEN, RECORD, document, estate
@@ -153,7 +153,7 @@ def test_impact_follows_a_reader_that_is_not_in_the_state(tmp_path, monkeypatch)
             reader = Resource(address="data.dependency.app", type="dependency", managed=False, attributes={})
             yield Outside(reader, "outputs", target.identity.replace("/edge/", "/app/"), {"lb": BLUE, "port": 80})
 
-    monkeypatch.setattr(kinds, "kinds", lambda: [Kind(reads)])
+    monkeypatch.setattr(kinds, "kinds", lambda: [HandOffKind(reads)])
     put(tmp_path, "app", b.resource("aws_lb", "blue", dns_name=BLUE), outputs={"lb": BLUE, "port": "80"})
     put(tmp_path, "edge", b.record("api", BLUE))
     assert broken_by(ask(tmp_path, "impact", "aws_lb.blue")) == {

@@ -8,7 +8,7 @@ from reconciler.model.summaries import Version, object_identity
 from reconciler.model.targets import Shard
 from reconciler.state.parse import parse_state
 from reconciler.values.hand_offs import kinds
-from reconciler.values.hand_offs.kind import Kind, Publication, Read, TargetState
+from reconciler.values.hand_offs.kind import HandOffKind, Publication, Read, TargetState
 from tests.support import builders as b
 from tests.support import cli
 from tests.support.linked_states import check, parameter, put, secret
@@ -105,7 +105,7 @@ def test_a_new_kind_needs_only_its_two_ends(tmp_path, aws, monkeypatch):
         for each in target.managed("note"):
             yield Publication(each, "text", object_identity(each.text("key")), each.text("text"))
 
-    monkeypatch.setattr(kinds, "kinds", lambda: [Kind(reads, publications)])
+    monkeypatch.setattr(kinds, "kinds", lambda: [HandOffKind(reads, publications)])
     publisher = b.resource("note", "lb", key="lb", text=GREEN)
     estate(tmp_path, publisher, b.resource("note", "lb", mode="data", key="lb", text=BLUE))
     assert of_record(check(tmp_path)) == [("confirmed", GREEN, "app")]

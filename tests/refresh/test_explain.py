@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reconciler.refresh.explain import Explanation
+from reconciler.refresh.explain import KnownChanges
 from tests.support.builders import EIP, NEW, OLD, public_dns
 from tests.support.properties import seeded
 
@@ -14,14 +14,14 @@ STAYS = "198.51.100.50"  # sorts between OLD and NEW
 
 
 def knowing(before, after):
-    explanation = Explanation()
+    explanation = KnownChanges()
     explanation.learn(before, after)
     return explanation
 
 
 @pytest.fixture
 def restart():
-    explanation = Explanation()
+    explanation = KnownChanges()
     explanation.learn_address(OLD, [NEW])
     return explanation
 
@@ -46,7 +46,7 @@ def restart():
 )
 def test_the_same_text_around_a_new_address(restart, build):
     assert restart.explains(build(OLD), build(NEW))
-    assert not Explanation().explains(build(OLD), build(NEW))
+    assert not KnownChanges().explains(build(OLD), build(NEW))
     assert not restart.explains(build(OLD), build(EIP))
 
 
@@ -77,7 +77,7 @@ def test_anything_else_that_differs(restart, before, after):
 
 
 def test_empty_values_are_all_alike():
-    assert Explanation().explains({"tags": None, "ips": [], "name": ""}, {"tags": {}, "ips": None})
+    assert KnownChanges().explains({"tags": None, "ips": [], "name": ""}, {"tags": {}, "ips": None})
 
 
 def test_an_address_that_is_gained_or_lost():

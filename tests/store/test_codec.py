@@ -176,7 +176,7 @@ LEFT_OUT = [
     ("Silence", None, "id"),
     ("Blocker", None, "at"),
     ("Workdir", None, "repository"),
-    ("Change", "", "resource because whereabouts"),
+    ("ValueChange", "", "resource because whereabouts"),
     ("Finding", None, "uncapped repository"),
     ("Finding", "", "base"),
     ("Summary", "", "value reason"),

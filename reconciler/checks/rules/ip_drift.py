@@ -36,7 +36,7 @@ def _drifted(
     before, after = normal(resource.attributes.get(basis)), normal(compared.now(basis))
     old, new = min(before - after, default=""), min(after - before, default="")
     cause = comparison.cause(compared, basis, old, new) if before != after else "edited"
-    blocker, source = comparison.refresh_blocker(compared, old, new), if_gone(compared.eips.managed(old), facts)
+    blocker, source = comparison.refresh_blocker(compared, old, new), if_gone(facts.indexed.eip_with(old), facts)
     used = any((resource.address, ip) in in_use for ip in (*(before - after), resource.text(attribute).lower()))
     advice = actions.refresh(facts.options.workdir, for_cause(comparison, cause, resource.address, new, old))
     if unexplained := compared.eips.is_unexplained(old) or compared.eips.is_unexplained(new):

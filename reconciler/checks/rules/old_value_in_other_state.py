@@ -8,7 +8,7 @@ from reconciler.advice.wording import happened
 from reconciler.checks.rule import CopyRule
 from reconciler.checks.severity import carries_traffic
 from reconciler.model.addresses import Address
-from reconciler.model.findings import Change, Summary
+from reconciler.model.findings import Summary, ValueChange
 from reconciler.model.judgements import Judgement, stale
 from reconciler.model.lookups import is_lookup
 from reconciler.model.summaries import name_of_object
@@ -38,7 +38,7 @@ def summary(copy: Copy, judgement: Judgement, facts: Facts) -> Summary:
         where = f"; the old address {change.whereabouts}" * is_ip(token.value)
     else:  # only a hand-off shows it, and that may have turned to another resource while this one stayed as it was
         origin, published = (judgement.route or [old.target])[0], published_as(copy, facts)
-        change = Change(f"the {kind_in_words(token.value)} in {published or 'an output'} of {origin}")
+        change = ValueChange(f"the {kind_in_words(token.value)} in {published or 'an output'} of {origin}")
         what = published if published and Address.parse(published).mode != "output" else "its output"
         was = f"copied from {origin} before {what} changed"
         if _was_looked_up(copy, facts):

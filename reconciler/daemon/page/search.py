@@ -55,7 +55,7 @@ class Word:
             finding.resource_id,
             finding.recorded,
             finding.actual,
-            *(v for swap in finding.old_to_new for v in swap),
+            *(v for pair in finding.old_to_new for v in pair),
         )
         if self.values:
             return self.in_names(finding.owner, finding.address, *filter(None, values))

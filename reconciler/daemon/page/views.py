@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from reconciler.advice.relative import all_relative, only_repository, with_repositories
-from reconciler.alerts.explanation import Explanation, worst_first
+from reconciler.alerts.explanation import AlertBody, worst_first
 from reconciler.alerts.pipeline_words import sentence, worth_saying
 from reconciler.alerts.quieting import QuietWindow
 from reconciler.daemon.page.drawing import draw
@@ -165,7 +165,7 @@ def incident_page(service: Service, request: Request) -> Response:
         view=view,
         row=next(iter(_rows(service, [incident.target], [], now)), None),
         repository=only_repository(everything),
-        changes=Explanation(worst_first(view.group.findings), incident.root).changes(),
+        changes=AlertBody(worst_first(view.group.findings), incident.root).changes(),
         order=order and draw(order),
         old_values=old_values(view.group),
         entries=timeline(incident, refreshes, deliveries, store.incidents.failures(incident), runs),

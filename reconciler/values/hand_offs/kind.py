@@ -79,7 +79,7 @@ def _nothing(_: TargetState) -> tuple[()]:
 
 
 @dataclass(frozen=True)
-class Kind:
+class HandOffKind:
     reads: Callable[[TargetState], Iterable[Read]]
     publications: Callable[[TargetState], Iterable[Publication]] = _nothing
     other_identities: Callable[[TargetState], Iterable[str]] = _nothing  # by which its readers name a state's outputs

@@ -1,7 +1,7 @@
 """An incident's page has what its alert has: the change, paths from the repository's top, and the runbook."""
 
 from reconciler.model.actions import Action, Location
-from reconciler.model.findings import Change, Summary
+from reconciler.model.findings import Summary, ValueChange
 from reconciler.model.workdir import Repository, Workdir
 from tests.daemon.page.conftest import finding, record
 
@@ -13,7 +13,7 @@ def test_it_names_the_repository_and_links_the_runbook(board):
         locations=(Location("/srv/checkout/edge/main.tf", 7),),
         repository=repository,
         recorded="54.1.2.3",
-        summary=Summary("aws_route53_record.api holds ", "54.1.2.3", ".", change=Change("the NAT gateway's IP")),
+        summary=Summary("aws_route53_record.api holds ", "54.1.2.3", ".", change=ValueChange("the NAT gateway's IP")),
     )
     (incident,) = board.show(record("edge", found, runbook_url="https://wiki.example.com/edge?a=1&b=2"))
     page = board.get("incident", key=incident.key).text

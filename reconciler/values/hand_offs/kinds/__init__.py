@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from reconciler.util.multimap import frozen
-from reconciler.values.hand_offs.kind import Kind, Publication, Read, TargetState
+from reconciler.values.hand_offs.kind import HandOffKind, Publication, Read, TargetState
 
 
 class Ends(NamedTuple):
@@ -18,9 +18,9 @@ class Ends(NamedTuple):
 
 
 @cache
-def kinds() -> list[Kind]:
+def kinds() -> list[HandOffKind]:
     modules = (import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__))
-    return [each for module in modules for each in vars(module).values() if isinstance(each, Kind)]
+    return [each for module in modules for each in vars(module).values() if isinstance(each, HandOffKind)]
 
 
 def ends_of(target: TargetState) -> Ends:

@@ -12,7 +12,7 @@ from reconciler.model.lookups import lookup_by_id, lookup_by_name
 from reconciler.model.summaries import Version
 from reconciler.state.model import Resource
 from reconciler.state.values import members
-from reconciler.values.hand_offs.kind import Kind, Publication, Read, TargetState
+from reconciler.values.hand_offs.kind import HandOffKind, Publication, Read, TargetState
 
 
 class _Named(NamedTuple):
@@ -97,4 +97,4 @@ def _publications(target: TargetState) -> Iterator[Publication]:
             yield Publication(resource, "", identity, values)  # no argument holds them, so none can be ignored
 
 
-KIND = Kind(_reads, _publications)
+KIND = HandOffKind(_reads, _publications)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reconciler.values.hand_offs.kind import Kind, Read, TargetState
+from reconciler.values.hand_offs.kind import HandOffKind, Read, TargetState
 from reconciler.values.hand_offs.leaves import outputs_in
 
 
@@ -11,4 +11,4 @@ def _reads(target: TargetState) -> Iterator[Read]:
         yield Read(reader, "outputs", identity, outputs_in(reader, "outputs"))
 
 
-KIND = Kind(_reads)
+KIND = HandOffKind(_reads)

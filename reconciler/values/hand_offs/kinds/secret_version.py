@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reconciler.model.summaries import Version, object_identity
 from reconciler.state.model import Resource
 from reconciler.state.values import members
-from reconciler.values.hand_offs.kind import Kind, Publication, Read, TargetState
+from reconciler.values.hand_offs.kind import HandOffKind, Publication, Read, TargetState
 from reconciler.values.hand_offs.leaves import structured
 
 _TYPE, _CURRENT = "aws_secretsmanager_secret_version", "AWSCURRENT"
@@ -47,4 +47,4 @@ def _publications(target: TargetState) -> Iterator[Publication]:
             yield Publication(version, _attribute(version), object_identity(arn), value, _version(version, ""))
 
 
-KIND = Kind(_reads, _publications, sensitive={_TYPE: ("secret_string", "secret_binary")})
+KIND = HandOffKind(_reads, _publications, sensitive={_TYPE: ("secret_string", "secret_binary")})

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reconciler.model.summaries import Version, object_identity
 from reconciler.state.model import Resource
 from reconciler.state.values import members
-from reconciler.values.hand_offs.kind import Kind, Publication, Read, TargetState
+from reconciler.values.hand_offs.kind import HandOffKind, Publication, Read, TargetState
 from reconciler.values.hand_offs.leaves import structured
 
 
@@ -44,6 +44,6 @@ def _publications(target: TargetState) -> Iterator[Publication]:
             yield Publication(parameter, _attribute(parameter), object_identity(arn), value, _version(parameter))
 
 
-KIND = Kind(
+KIND = HandOffKind(
     _reads, _publications, sensitive={"aws_ssm_parameter": ("value",), "aws_ssm_parameters_by_path": ("values",)}
 )

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from reconciler.model.summaries import Leaves, StateSummary, output_of
 from reconciler.state.copies import holds_any
 from reconciler.state.model import Dependent, Resource, State
-from reconciler.values.hand_offs.kind import Kind, Read, TargetState
+from reconciler.values.hand_offs.kind import HandOffKind, Read, TargetState
 
 READER_TYPE = "dependency"
 _PREFIX = "unit:"
@@ -73,4 +73,4 @@ def _other_identities(target: TargetState) -> Iterator[str]:
         yield unit_identity(target.unit.folder)
 
 
-KIND = Kind(_reads, other_identities=_other_identities)
+KIND = HandOffKind(_reads, other_identities=_other_identities)

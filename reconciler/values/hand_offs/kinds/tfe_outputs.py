@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reconciler.values.hand_offs.kind import Kind, Read, TargetState
+from reconciler.values.hand_offs.kind import HandOffKind, Read, TargetState
 from reconciler.values.hand_offs.leaves import outputs_in
 
 
@@ -28,4 +28,4 @@ def _other_identities(target: TargetState) -> Iterator[str]:
         yield _identity(organization, target.identity.rpartition("/")[2])
 
 
-KIND = Kind(_reads, other_identities=_other_identities)
+KIND = HandOffKind(_reads, other_identities=_other_identities)

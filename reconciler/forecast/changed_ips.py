@@ -25,7 +25,7 @@ class IpSource(NamedTuple):
     sure: bool = True
 
 
-class Owners:
+class ChangedIps:
     def __init__(self, plan: IndexedPlan) -> None:
         finder = IpChangeFinder(plan)
         instances, changes, of_eips = finder.instances, finder.find(), eip_changes(finder)
