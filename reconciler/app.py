@@ -20,6 +20,7 @@ from reconciler.scan.targets import DnsScope, Entry, Target
 from reconciler.scan.watched_secrets import WatchedSecrets
 from reconciler.state.backends.base import DEFAULT_MAX_BYTES, SourceContext
 from reconciler.util.clock import Clock, utc_now
+from reconciler.util.multimap import grouped
 from reconciler.util.workers import in_thread
 from reconciler.values.options import CheckOptions
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from reconciler.cycle.attribution import Attributor
     from reconciler.cycle.context import CycleParts
     from reconciler.cycle.refresh import Refresher
+    from reconciler.explain.alerting import Alerting
     from reconciler.store import Store
 
 
@@ -153,6 +155,20 @@ class App:
             self.scanner.index.histories |= store.histories_of_owners(memories)
         self.scanner.update_summaries(summaries)
         return memories
+
+    def alerting(self, config: "Config") -> "Alerting | None":
+        """What the store shows of the open incidents, if there is one, read without writing to it."""
+        from reconciler.explain.alerting import Alerting
+        from reconciler.store import Store
+
+        if not (store := Store.peek(config.store_url)):
+            return None
+        with closing(store):
+            log, now = store.incidents, self.clock()
+            incidents = {key: incident for key, incident in log.latest().items() if not incident.resolved_at}
+            said = grouped((each.key, each) for last in log.last_deliveries(incidents).values() for each in last)
+            failing = sorted(log.failing_sinks().keys() & {sink.label for sink in config.sinks})
+            return Alerting(incidents, said, failing, log.silences(now), config.quiet, now)
 
     def entries(self, locations: Iterable[str] = ()) -> list[Entry]:
         """The locations given or, with none, the configuration's targets."""

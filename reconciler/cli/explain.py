@@ -45,13 +45,14 @@ def explain(
         settings = configured_to_check(config) if wants_config(config, states) else None
         app = App(settings, offline=offline)
         show("Finding states")
-        found, memories, faults = find_targets(app.entries(states or ())), {}, []
+        found, memories, alerting, faults = find_targets(app.entries(states or ())), {}, None, []
         try:
-            memories = app.recall(settings, found.targets) if settings and not states else {}
+            if settings and not states:
+                memories, alerting = app.recall(settings, found.targets), app.alerting(settings)
         except StoreError as error:
             faults.append(f"checked without the address history and the open findings: {error}")
         show(f"Checking {count(len(found.targets), 'state')}")
-        answer = asyncio.run(explain_targets(question, found, memories, app.scanner))
+        answer = asyncio.run(explain_targets(question, found, memories, alerting, app.scanner))
     answer = replace(answer, errors=[*faults, *answer.errors])
     if form is Format.JSON:
         print(json.dumps({"schema_version": 1, **asdict(answer)}, indent=2))

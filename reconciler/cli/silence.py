@@ -9,12 +9,12 @@ import typer
 
 from reconciler.cli.common import ConfigOption, TargetOption, configured, parsed_by, peeking, warn_if_unused
 from reconciler.cli.help import Command, group
-from reconciler.cli.tables import format_time, print_table
+from reconciler.cli.tables import print_table
 from reconciler.model.incidents import Incident, Silence
 from reconciler.util.clock import utc_now
 from reconciler.util.errors import ConfigError
 from reconciler.util.globs import matches
-from reconciler.util.units import count, parse_duration, printable, some
+from reconciler.util.units import count, format_time, parse_duration, printable, some
 
 app = group(
     """Hold back alerts for a while.

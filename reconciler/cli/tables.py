@@ -3,11 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from reconciler.util.units import printable
-
-
-def format_time(value: datetime | None) -> str:
-    return f"{value:%Y-%m-%d %H:%M:%S}Z" if value else "-"
+from reconciler.util.units import format_time, printable
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:

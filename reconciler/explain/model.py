@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from reconciler.explain.alerting import Alerting
 from reconciler.model.findings import Certainty, Finding, Severity
 from reconciler.model.judgements import Verdict
+from reconciler.model.records import TargetRecord
 from reconciler.values.facts import Facts
 
 
@@ -13,6 +15,8 @@ class CheckedState(NamedTuple):
     facts: Facts
     findings: Sequence[Finding]  # with their secrets, and with those that are ignored
     ignored: Mapping[str, str]  # by finding id: why
+    record: TargetRecord
+    alerting: Alerting | None  # None if there is no store
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class ExplainedFinding:
     severity: Severity
     summary: str
     quiet: str | None  # why it pages nobody
+    told: list[str]  # the sinks that have heard of it
 
 
 @dataclass(frozen=True)

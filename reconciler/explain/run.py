@@ -88,6 +88,14 @@ def _copy(copy: Copy, by_id: dict[str, Finding], state: CheckedState, quoting: Q
 
 
 def _finding(found: Finding, state: CheckedState, quoting: Quoting, copy: Copy | None = None) -> ExplainedFinding:
-    quiet = state.ignored.get(found.id) or ("by default, info alerts nobody" if found.severity == "info" else None)
-    summary = quoting.text(str(found.summary), copy)
-    return ExplainedFinding(found.id, found.address, found.attribute, found.rule, found.severity, summary, quiet)
+    about = found.id, found.address, found.attribute, found.rule, found.severity
+    told = state.alerting.told(found, state.record) if state.alerting else []
+    return ExplainedFinding(*about, quoting.text(str(found.summary), copy), _why_quiet(found, state, told), told)
+
+
+def _why_quiet(found: Finding, state: CheckedState, told: list[str]) -> str | None:
+    if found.id in state.ignored:
+        return state.ignored[found.id]
+    if found.severity == "info" and not told:
+        return "max_severity lowers it to info" if found.uncapped else "by default, info alerts nobody"
+    return state.alerting.why_quiet(found, state.record) if state.alerting else None

@@ -39,4 +39,6 @@ def _place(each: ExplainedCopy | ExplainedFinding) -> str:
 def _outcome(finding: ExplainedFinding | None) -> str:
     if not finding:
         return "    No finding, so nothing pages."
-    return f"    Finding: {finding.severity}{f'. Nothing pages: {finding.quiet}' if finding.quiet else ''}."
+    told = f" Told: {', '.join(finding.told)}." if finding.told else ""
+    quiet = f" {'Held back' if told else 'Nothing pages'}: {finding.quiet}." if finding.quiet else ""
+    return f"    Finding: {finding.severity}.{told}{quiet}"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from reconciler.explain.alerting import Alerting
 from reconciler.explain.facts import lost_by
 from reconciler.explain.model import CheckedState, Explanation
 from reconciler.explain.quoting import Quoting
@@ -20,7 +21,7 @@ from reconciler.values.sensitive import secrets_of
 
 
 async def explain_targets(
-    question: Question, found: Discovery, memories: Mapping[str, Memory], scanner: Scanner
+    question: Question, found: Discovery, memories: Mapping[str, Memory], alerting: Alerting | None, scanner: Scanner
 ) -> Explanation:
     scanned = sorted(await scanner.scan_all(found.targets, memories), key=lambda scan: scan.target.name)
     errors = [report.error for report in (*(scan.report() for scan in scanned), *found.reports()) if report.error]
@@ -32,10 +33,10 @@ async def explain_targets(
     values, workers, targets = {*question.values, *values_meant(covers, list(map(facts_of, scans)))}, Workers(), []
     secrets = _secrets_in_findings(scans)
     for scan in scans:
-        answer = explained(_checked(scan), covers, values, quoting := _quoting(scan, secrets))
+        answer = explained(_checked(scan, alerting), covers, values, quoting := _quoting(scan, secrets))
         if answer and not scan.graph and scan.target.code:
             graph = await scanner.code.graph(workers, scan.target, scan.loaded.indexed.state)
-            answer = explained(_checked(replace(scan, graph=graph)), covers, values, quoting) if graph else answer
+            answer = explained(_checked(replace(scan, graph=graph), alerting), covers, values, quoting)
         targets += [answer] if answer else []
     if scans and not targets:
         states = [SearchedState(facts_of(scan), scan.is_secret) for scan in scans]
@@ -43,9 +44,9 @@ async def explain_targets(
     return Explanation(targets, errors)
 
 
-def _checked(scan: Scan) -> CheckedState:
+def _checked(scan: Scan, alerting: Alerting | None) -> CheckedState:
     ignored = {finding.id: _why_ignored(finding, scan) for finding in scan.in_clear(scan.ignored)}
-    return CheckedState(facts_of(scan), scan.in_clear([*scan.findings, *scan.ignored]), ignored)
+    return CheckedState(facts_of(scan), scan.in_clear([*scan.findings, *scan.ignored]), ignored, scan.record, alerting)
 
 
 def _why_ignored(finding: Finding, scan: Scan) -> str:

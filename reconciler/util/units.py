@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = re.compile(r"(\d{1,12}(?:\.\d+)?)\s*([a-zA-Z]+)[\s,]*")
@@ -35,6 +35,10 @@ def format_duration(duration: timedelta) -> str:
     seconds = duration.total_seconds()
     unit = next((unit for unit in "dhm" if seconds >= 2 * _SECONDS[unit]), "s")
     return f"{round(seconds / _SECONDS[unit])}{unit}"
+
+
+def format_time(value: datetime | None) -> str:
+    return f"{value:%Y-%m-%d %H:%M:%S}Z" if value else "-"
 
 
 def parse_size(value: object) -> int:

@@ -65,6 +65,53 @@ def test_it_says_why_a_finding_pages_nobody(site):
     assert only_copy(site)["finding"]["quiet"] == "ignore[1] covers it (retired)"
 
 
+def outcome(site):
+    finding = only_copy(site)["finding"]
+    return f"{', '.join(finding['told']) or 'nobody'}: {finding['quiet']}"
+
+
+def test_it_says_what_the_store_shows_of_the_page(site):
+    site.run()
+    site.move(b.NEW)
+    assert outcome(site).startswith("nobody: no incident has it, as it is newer than the last cycle")
+    site("silence", "add", "--address", "aws_instance.web", "--reason", "moving house")
+    site.run()
+    assert outcome(site).startswith("nobody: silence 1 covers it until 20")
+    assert "(moving house)." in site("explain", RECORD).stdout
+    site("silence", "expire", "1")
+    assert outcome(site).startswith("nobody: no sink has been told")
+    site.run()
+    assert outcome(site) == "feed, pager: None"
+    assert "Finding: critical. Told: feed, pager.\n" in site("explain", RECORD).stdout
+    site.settings["quiet"] = [{"start": "00:00", "end": "00:00", "reason": "freeze"}]
+    assert "Told: feed, pager. Held back: quiet[0] covers it (freeze)." in site("explain", RECORD).stdout
+
+
+def test_it_says_what_waits_and_what_is_capped(site):
+    site.settings["alerts"] = {"grace": "1h"}
+    site.move(b.NEW)
+    site.run()
+    assert outcome(site).startswith("nobody: it is new")
+    site.settings["targets"][0]["max_severity"] = "info"
+    assert outcome(site) == "nobody: max_severity lowers it to info"
+
+
+def test_it_names_a_sink_that_fails(site):
+    site.move(b.NEW)
+    site.receiver.reply(403, path="/pager", times=None)
+    site.run()
+    assert outcome(site).startswith("feed: messages to pager are failing")
+
+
+def test_a_finding_across_states_is_told_under_its_owner(site):
+    put(site.folder, "app", b.instance("web", b.OLD), outputs={"ip": b.OLD})
+    put(site.folder, "dns", copy_of("app", ip=b.OLD), b.record("www", b.OLD, depends=via("app")))
+    site.settings["targets"] = [{"name": name, "state": f"{name}/terraform.tfstate"} for name in ("app", "dns")]
+    site.move(b.NEW)
+    site.run()
+    assert outcome(site) == "feed, pager: None"
+
+
 def test_a_module_and_what_holds_no_value(site):
     b.write(site.state, b.state(b.record("module.dns.www", "8.8.8.8"), outputs={"name": "shop"}))
     assert only_copy(site, "module.dns")["address"] == f"module.dns.{RECORD}"
