@@ -20,7 +20,6 @@ from reconciler.scan.targets import DnsScope, Entry, Target
 from reconciler.scan.watched_secrets import WatchedSecrets
 from reconciler.state.backends.base import DEFAULT_MAX_BYTES, SourceContext
 from reconciler.util.clock import Clock, utc_now
-from reconciler.util.multimap import grouped
 from reconciler.util.workers import in_thread
 from reconciler.values.options import CheckOptions
 
@@ -166,9 +165,10 @@ class App:
         with closing(store):
             log, now = store.incidents, self.clock()
             incidents = {key: incident for key, incident in log.latest().items() if not incident.resolved_at}
-            said = grouped((each.key, each) for last in log.last_deliveries(incidents).values() for each in last)
-            failing = sorted(log.failing_sinks().keys() & {sink.label for sink in config.sinks})
-            return Alerting(incidents, said, failing, log.silences(now), config.quiet, now)
+            said, failing = log.deliveries(incidents) | log.shared_pages(), log.failing_sinks()
+            failed = {key: log.failures(incident) for key, incident in incidents.items()} if failing else {}
+            sinks = {key: failing.keys() & {each.sink for each in failures} for key, failures in failed.items()}
+            return Alerting(incidents, said, sinks, log.silences(now), config.quiet, now)
 
     def entries(self, locations: Iterable[str] = ()) -> list[Entry]:
         """The locations given or, with none, the configuration's targets."""

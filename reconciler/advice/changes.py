@@ -7,7 +7,7 @@ from reconciler.model.findings import Finding, ValueChange
 from reconciler.model.identifiers import kind_of
 from reconciler.model.values import Ownership, is_ip
 from reconciler.resources import WATCHED
-from reconciler.state.copies import values_held
+from reconciler.state.copies import values_quoted
 from reconciler.values.facts import Facts
 
 # The other types read well enough as they are.
@@ -35,8 +35,7 @@ def kind_in_words(value: str) -> str:
 
 def quoted_value(finding: Finding) -> str | None:
     """Of its old values, the one that its summary speaks of."""
-    # Out of its host name, a dashed IP is no token.
-    recorded = values_held(finding.recorded) | {(finding.recorded or "").replace("-", ".")}
+    recorded = {token.value for token in values_quoted(finding.recorded)}
     return next((old for old, _ in finding.old_to_new if old in recorded), None)
 
 

@@ -4,7 +4,7 @@ from reconciler.advice.actions import after_each_change
 from reconciler.advice.locations import CodeLocations
 from reconciler.advice.upstream import published_as
 from reconciler.code.reading import reading
-from reconciler.model.addresses import Address, block_of, quote
+from reconciler.model.addresses import Address, block_of, quote, type_of
 from reconciler.model.findings import PLACE, Cause, Prevention
 from reconciler.model.judgements import Judgement
 from reconciler.model.summaries import is_object, name_of_object
@@ -22,10 +22,6 @@ _KEEP_ATTACHED = "To end it, keep {eip} attached to {owner}, and read the EIP's 
 _CIRCULAR = "It cannot be read from {owner}, which depends on it, so look it up at run time or use a name."
 _NEWER_PROVIDER = "If your AWS provider is older than 5.83, upgrade it, so that it foresees the restarts of an apply."
 _Words = Prevention | str | None
-
-
-class _Expression(str):
-    """HCL, where words could stand in its place."""
 
 
 def lead(*, future: bool) -> str:
@@ -71,7 +67,7 @@ def _for_host_with_eip(comparison: Comparison, owner: str, host_id: str, host: R
     public_ip = compared.text("public_ip") if compared else ""
     if compared and compared.eips.at(public_ip):
         eip = comparison.indexed.eip_with(public_ip)
-        return _read_eip(eip.address, owner) if eip else _read_instead("the public_ip of its Elastic IP", owner)
+        return _read_eip(eip.address, owner) if eip else _read_instead(owner, "the public_ip of its Elastic IP")
     eip = comparison.indexed.eip_with(links[0].public_ip) if links else None
     return _KEEP_ATTACHED.format(eip=eip.address if eip else "its Elastic IP", owner=owner) if links else None
 
@@ -134,7 +130,7 @@ def _for_literal(copy: Copy, old: Ownership, code: CodeLocations, facts: Facts) 
     elif _would_be_circular(copy, owner, facts):
         return _CIRCULAR.format(owner=owner)
     else:
-        how = _how(facts, copy.dependent.addr, Address.parse(owner), attribute)
+        how, _ = _how(facts, copy.dependent.addr, Address.parse(owner), attribute)
     return Prevention(f"So that it cannot recur, have {PLACE} read it from its owner: {how}.", at=code.to_change)
 
 
@@ -142,7 +138,7 @@ def _for_eip(copy: Copy, old: Ownership, code: CodeLocations, facts: Facts) -> _
     name = _eip(old, facts)
     if old.target:
         named = _in_words(Address.parse(name), "public_ip") if name else "the Elastic IP's public_ip"
-        return _read_instead(f"{named}, in {old.target}", old.owner)
+        return _read_instead(old.owner, f"{named}, in {old.target}")
     if not name:
         return None
     if _would_be_circular(copy, name, facts):
@@ -151,7 +147,7 @@ def _for_eip(copy: Copy, old: Ownership, code: CodeLocations, facts: Facts) -> _
             return _CIRCULAR.format(owner=name)
         return f"To end it, attach {name} with an aws_eip_association, so that this can read its public_ip."
     eip = Address.parse(name)
-    text = _read_instead(_how(facts, copy.dependent.addr, eip, "public_ip"), old.owner)
+    text = _read_instead(old.owner, *_how(facts, copy.dependent.addr, eip, "public_ip"))
     # Where the value is handed from module to module, it is simplest to change what is handed on.
     if (
         code.reads
@@ -162,16 +158,16 @@ def _for_eip(copy: Copy, old: Ownership, code: CodeLocations, facts: Facts) -> _
     return text
 
 
-def _how(facts: Facts, reader: Address, owner: Address, attribute: str, *path: str) -> str:
-    """The expression, or else what it takes to have one."""
+def _how(facts: Facts, reader: Address, owner: Address, attribute: str, *path: str) -> tuple[str, bool]:
+    """The expression or else, in words, what it takes to have one; and whether it is an expression."""
     graph, named = facts.graph, _in_words(owner, ".".join((attribute, *path)))
     if not (graph and graph.block(owner) and graph.block(reader)):
         in_root = len(reader.names) == len(owner.names) == 1
-        return _Expression(".".join((str(owner), attribute, *path))) if in_root else named
+        return (".".join((str(owner), attribute, *path)), True) if in_root else (named, False)
     found = reading(graph, reader, owner, attribute, *path)
     if isinstance(found, str):
-        return _Expression(found)
-    return f"{named}, for which module.{'.module.'.join(found.module.names)} needs an {found.block}"
+        return found, True
+    return f"{named}, for which module.{'.module.'.join(found.module.names)} needs an {found.block}", False
 
 
 def _from_other_state(copy: Copy, old: Ownership, owner: Address, attribute: str, facts: Facts) -> str:
@@ -185,10 +181,10 @@ def _from_other_state(copy: Copy, old: Ownership, owner: Address, attribute: str
     if name and reads and reads[0].fed:  # a `dependency` cannot be named in a module
         return f"a variable that `inputs` sets to the output {quote(name)} of {reads[0].reader.address}"
     if name and reads:
-        return _how(facts, copy.dependent.addr, Address.parse(reads[0].reader.address), reads[0].attribute, name)
+        return _how(facts, copy.dependent.addr, Address.parse(reads[0].reader.address), reads[0].attribute, name)[0]
     for read in (read for read in every if is_object(read.identity) and name_of_object(read.identity) in having):
         if read.reader.text(read.attribute):
-            return _how(facts, copy.dependent.addr, read.reader.addr, read.attribute)
+            return _how(facts, copy.dependent.addr, read.reader.addr, read.attribute)[0]
     if not reads and (published := next((objects[each] for each in having if each in objects), None)):
         return f"{published} of {old.target}, through a data source"
     if every and not reads:
@@ -226,11 +222,12 @@ def _in_words(address: Address, attribute: str) -> str:
 
 def _read_eip(name: str, owner: str) -> str:
     eip = Address.parse(name)
-    return _read_instead(_in_words(eip, "public_ip") if eip.parent.names else _Expression(f"{eip}.public_ip"), owner)
+    is_in_root = not eip.parent.names
+    return _read_instead(owner, f"{eip}.public_ip" if is_in_root else _in_words(eip, "public_ip"), is_in_root)
 
 
-def _read_instead(eip: str, owner: str) -> str:
-    if not isinstance(eip, _Expression):
+def _read_instead(owner: str, eip: str, is_expression: bool = False) -> str:
+    if not is_expression:
         return f"To end it, wherever {owner}'s public address is read, read {eip}."
-    also = " (or its public_dns)" * eip.endswith(".public_ip") * eip.startswith("aws_eip.")
+    also = " (or its public_dns)" * (type_of(eip) == "aws_eip")
     return f"To end it, read {eip}{also} wherever {owner}'s public address is read."

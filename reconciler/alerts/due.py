@@ -30,7 +30,7 @@ class Subscription:
 def due(
     incident: Incident, said: Sequence[Delivery], subscription: Subscription, now: datetime, *, muted: bool = False
 ) -> Notice | None:
-    """`said` ends this sink's deliveries for the incident's key, oldest first. Muting never holds back a resolve."""
+    """`said` is this sink's last deliveries for the incident's key, oldest first. Muting holds back no resolve."""
     heard = next((delivery for delivery in reversed(said) if delivery.confirmed), None)
     told = heard if heard and heard.event not in _CLOSING else None
     # What is left may be only info, which keeps the incident open for a sink that asked for info.

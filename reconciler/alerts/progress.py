@@ -31,6 +31,12 @@ def followed(before: Incident, shown: Incident, records: Mapping[str, TargetReco
     return replace(shown, steps=steps, revision=revision if changed else before.revision)
 
 
+def asked_at(incident: Incident, finding: Finding) -> int | None:
+    """The revision since which the incident has asked for this finding's repair. None if it asks for none."""
+    (step, *_) = _steps_of(incident, [finding]).values()
+    return min((each.asked for each in incident.steps if each.finding == step.finding and not each.done), default=None)
+
+
 def _steps_of(incident: Incident, findings: Iterable[Finding]) -> dict[tuple[str, str], RepairStep]:
     steps = (
         RepairStep(

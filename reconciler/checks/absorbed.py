@@ -87,8 +87,8 @@ def with_absorbed_edits(drift: Iterable[Finding], facts: Facts) -> Iterator[Find
     for last, absorbed, put_back in standing((each for each in facts.earlier if _is_edit(each)), facts):
         if not absorbed or (last.id not in findings and _is_kept(last, facts)):
             continue
-        level = severity(last.kind, last.address, last.attribute, facts.options, "confirmed", "full")
-        edit = replace(last, absorbed=True, severity="info" if put_back else level)
+        level = severity(last.kind, last.address, last.attribute, facts.options, harm="none" if put_back else "full")
+        edit = replace(last, absorbed=True, severity=level)
         findings[edit.id] = _put_back(edit) if put_back else _in_words(edit, undone=bool(undone_by_code(edit, facts)))
     for finding in (remembered(each, facts) if _is_edit(each) else each for each in findings.values()):
         verdict = facts.verdicts.get(finding.id)

@@ -103,5 +103,6 @@ def _successor(copy: Copy, judgement: Judgement) -> str | None:
 def _dns_name(record: Resource, attribute: str | None) -> str | None:
     """The name that leads to the old value, unless it is sensitive."""
     is_record = record.type == "aws_route53_record" and record.managed and not record.sensitive & {"name", "fqdn"}
-    leads_there = is_record and attribute in ("records", "alias") and record.text("type") in ADDRESS_RECORD_TYPES
-    return (record.text("fqdn") or record.text("name")).rstrip(".") or None if leads_there else None
+    if is_record and attribute in ("records", "alias") and record.text("type") in ADDRESS_RECORD_TYPES:
+        return (record.text("fqdn") or record.text("name")).rstrip(".") or None
+    return None

@@ -57,17 +57,25 @@ OTHERS = (
 
 
 @cache
-def tables() -> tuple[list[CopyRule], list[ReviewRule], list[FindingRule]]:
+def _in_order() -> list[Rule]:
     """A rule that no table names comes first, as it knows something more particular."""
     names = (*EVIDENCE, *REVIEW, *OTHERS)
-    every = sorted(rules().values(), key=lambda rule: names.index(rule.name) if rule.name in names else -1)
-    evidence, reviews = [r for r in every if isinstance(r, CopyRule)], [r for r in every if isinstance(r, ReviewRule)]
-    return evidence, reviews, [rule for rule in every if isinstance(rule, FindingRule)]
+    return sorted(rules().values(), key=lambda rule: names.index(rule.name) if rule.name in names else -1)
+
+
+@cache
+def _of_copies() -> tuple[list[CopyRule], list[ReviewRule]]:
+    every = _in_order()
+    return [r for r in every if isinstance(r, CopyRule)], [r for r in every if isinstance(r, ReviewRule)]
+
+
+def finding_rules() -> list[FindingRule]:
+    return [rule for rule in _in_order() if isinstance(rule, FindingRule)]
 
 
 def judge(copy: Copy, facts: Facts) -> tuple[int, Judgement]:
     """With the position of the first rule that fitted."""
-    evidence, reviews, _ = tables()
+    evidence, reviews = _of_copies()
     fitting = ((at, rule, found) for at, rule in enumerate(evidence) if (found := rule.judge(copy, facts)))
     position, judgement = next(((at, _signed(found, rule, copy)) for at, rule, found in fitting), (len(evidence), None))
     for rule in reviews:
@@ -79,7 +87,7 @@ def judge(copy: Copy, facts: Facts) -> tuple[int, Judgement]:
 
 def judge_all(facts: Facts) -> Iterator[tuple[Copy, Judgement]]:
     """The copies that have a finding. Where a dependent holds a value twice, the earliest rule speaks for both."""
-    rules: list[CopyRule | ReviewRule] = [*tables()[0], *tables()[1]]
+    rules = (rule for table in _of_copies() for rule in table)
     judged = {copy: judge(copy, facts.in_time()) for rule in rules for copy in rule.copies(facts)}
     first: dict[object, int] = {}
     for copy, (position, judgement) in judged.items():

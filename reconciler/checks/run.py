@@ -14,7 +14,7 @@ from reconciler.values.facts import Facts
 def check(facts: Facts) -> list[Finding]:
     """With those that are ignored."""
     found = {finding.id: finding for finding in of_copies(judge.judge_all(facts), facts)}
-    for rule in judge.tables()[2]:
+    for rule in judge.finding_rules():
         if rule.refile and found:
             found = {finding.id: finding for finding in merged(rule.refile(facts, list(found.values())))}
         new = merged(rule.find(facts.in_time(), list(found.values())))

@@ -17,6 +17,7 @@ from reconciler.values.options import CheckOptions
 # A resource records what it was made from, and that stays true when the original has gone.
 _ORIGIN = re.compile(r".*snapshot.*|ami|source_(?:ami|instance|image|db_\w+)_\w+|restore_.*|creation_.*")
 _REVISION = re.compile(r"(arn:.+:(?:task-definition/|layer:|function:|job-definition/)[^:]+):\d+")
+OF_A_FAILING_PLAN: Severity = "warning"  # whatever the reader is, when what it reads will be gone
 _OF_RESOURCES: dict[Kind, Severity] = {
     "missing_resource": "critical",
     "replacement_risk": "critical",

@@ -28,7 +28,7 @@ class ExplainedFinding:
     severity: Severity
     summary: str
     quiet: str | None  # why it pages nobody
-    told: list[str]  # the sinks that have heard of it
+    told: list[str]  # the sinks that took a message about it
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from reconciler.model.identifiers import kind_of, may_run_on
 from reconciler.model.values import SENSITIVE, Token
-from reconciler.state.copies import Copy, values_in
+from reconciler.state.copies import Copy, values_quoted
 
 
 class Quoting:
@@ -26,7 +26,7 @@ class Quoting:
 
     def text(self, text: str, copy: Copy | None = None) -> str:
         """The copy's own spelling is looked for too, as a sentence may not show where it ends."""
-        tokens: Iterable[Token] = (*([copy.token] if copy and copy.value else ()), *values_in(text))
+        tokens: Iterable[Token] = (*([copy.token] if copy and copy.value else ()), *values_quoted(text))
         hidden = {s: instead for t in tokens if (instead := self.instead_of(t.value)) for s in (t.text, t.value)}
         hidden |= self._run_on
         for spelling in sorted(hidden, key=len, reverse=True):

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from reconciler.advice.actions import after_each_change
 from reconciler.checks.findings import merged
+from reconciler.checks.severity import OF_A_FAILING_PLAN
 from reconciler.forecast.indexed_plan import IndexedPlan
 from reconciler.forecast.left_behind import REPLACED, replaced_principals
 from reconciler.forecast.planned_outputs import PlannedOutputs
@@ -126,8 +127,8 @@ class PlannedApply:
         return self._after_the_plan(finding, planned_change, outcome)
 
     def _behind(self, finding: Finding, *, sure: bool) -> Finding:
-        if finding.source in self._outputs.removed:  # the reader's next plan may fail
-            finding = replace(finding, severity="warning", prevention=_first_repoint(f"reads {finding.source}"))
+        if finding.source in self._outputs.removed:
+            finding = replace(finding, severity=OF_A_FAILING_PLAN, prevention=_first_repoint(f"reads {finding.source}"))
         finding = finding if sure else replace(finding, certainty="suspected")
         return self._after_the_plan(finding, self._planned_change(finding.source, sure=sure), "has a copy of it")
 

@@ -25,6 +25,7 @@ _IPV4 = re.compile(rf"{_START}(?<!\d\.)(?:{_OCTET}\.){{3}}{_OCTET}(?![0-9a-z]|\.
 _DASHED = rf"(?:{_OCTET}-){{3}}{_OCTET}"
 _IN_NAME = r"(?!-\d)(?=[0-9a-z-]{0,55}\.[a-z])"  # on their own, four dashed numbers could be anything
 _HOST = re.compile(rf"{_START}(?:(?:ec2|ip)-({_DASHED})(?:\.(?:{_DOMAIN}))?|({_DASHED}){_IN_NAME})(?![0-9a-z])", _FLAGS)
+_BARE_DASHED = re.compile(rf"(?<![\w-]){_DASHED}(?![\w-])", _FLAGS)
 _IPV6 = re.compile(rf"{_START}(?:[0-9a-f]{{1,4}}|(?=::))(?::[0-9a-f]{{0,4}}){{2,8}}(?![0-9a-z]|\.\d)", _FLAGS)
 _PREFIX = re.compile(r"\\?/(\d{1,3})(?![0-9a-z/])", _FLAGS)
 _IP = re.compile(r"[\d.]+|[0-9a-f]*:[0-9a-f:.]+")
@@ -109,6 +110,11 @@ def find_ips(text: str) -> Iterator[Token]:
             spelled = match[0] if match[0].endswith("::") else match[0].rstrip(":")
             if (ip := _ipv6(spelled)) and not _is_network(match, ip):
                 yield Token(ip, spelled, match.start())
+
+
+def find_dashed_ips(text: str) -> Iterator[Token]:
+    """As our own words quote one, out of the host name that made it an IP."""
+    return (Token(match[0].replace("-", "."), match[0], match.start()) for match in _BARE_DASHED.finditer(text))
 
 
 @lru_cache(maxsize=4096)

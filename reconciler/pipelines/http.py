@@ -114,7 +114,7 @@ class Server:
             pause = max(_PAUSE_SECONDS, self._waited / 2, reply.pause)
             self._waited += pause
             if not self.waits or failures == _MOST_FAILED_READS or self._waited > _PATIENCE_SECONDS:
-                raise NoAnswerError(problem + "; the token is over its rate limit" * reply.is_rate_limit)
+                raise NoAnswerError(problem, fix="the token is over its rate limit" * reply.is_rate_limit)
             self.stop.wait(pause)
         raise NoAnswerError(f"reconciler stopped before {self.name} took the request")
 

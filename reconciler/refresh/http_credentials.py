@@ -9,6 +9,7 @@ from reconciler.code import syntax
 from reconciler.code.declared import declared_in, settings_in
 from reconciler.code.files import CodeReader
 from reconciler.code.inputs import names_in, terragrunt_files
+from reconciler.model.addresses import mode_of, type_of
 from reconciler.state.backends.base import EXPRESSION
 from reconciler.state.backends.stub import configured_backend
 from reconciler.state.secrets import Root
@@ -59,7 +60,8 @@ def _of_remote_states(root: Root) -> Iterator[object]:
         if resource.type == "terraform_remote_state"
     ]
     for module in CodeReader().configuration(root.folder, tofu=True).modules.values():
-        blocks = (block.arguments for name, block in module.items() if name.startswith("data.terraform_remote_state."))
+        readers = (name for name in module if (mode_of(name), type_of(name)) == ("data", "terraform_remote_state"))
+        blocks = (module[name].arguments for name in readers)
         found += ((syntax.constant(b.get("backend"), "http"), syntax.constant(b.get("config"))) for b in blocks)
     for backend, config in found:
         if backend == "http":

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from reconciler.model.identifiers import find_identifiers
-from reconciler.model.values import Token, find_ips
+from reconciler.model.values import Token, find_dashed_ips, find_ips
 from reconciler.state.model import Dependent, Resource, State
 from reconciler.state.values import strings
 from reconciler.util.multimap import frozen
@@ -65,6 +65,11 @@ _in_short_text = lru_cache(maxsize=1 << 16)(_in_text)  # most strings repeat, wi
 def values_in(value: Any) -> Iterator[Token]:
     """In any JSON value."""
     return (token for text in strings(value) for token in find_values(text))
+
+
+def values_quoted(text: str | None) -> list[Token]:
+    """In our own words, which quote a value as it is spelled and without what stood around it."""
+    return [*values_in(text), *find_dashed_ips(text or "")]
 
 
 def values_held(value: Any) -> frozenset[str]:

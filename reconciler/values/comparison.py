@@ -190,8 +190,8 @@ class Comparison:
     def _gone_with_owner(self) -> Iterator[Ownership]:
         for resource, compared in self.resources.items():
             if compared.seen is None or compared.lost_its_instance:
-                keeps_its_id = compared.seen is not None  # as a spot request does
-                for owned in self.indexed.state_only[resource][keeps_its_id:]:
+                values = self.indexed.state_only[resource]
+                for owned in values if compared.seen is None else values[1:]:  # a spot request keeps its id
                     if owned.attribute == "id" or not self._is_live(owned.value):
                         yield self._old_value(owned, compared, "recorded")
 
@@ -217,7 +217,7 @@ class Comparison:
             return None
         same = indexed.state_only_owners.get(owned.resource_id)
         if same and same.type == owned.type:
-            # An attribute that is blank may only be state_only. One that lists others has lost this member.
+            # An attribute that is blank may only be unread. One that lists others has lost this member.
             has_others = bool(self._now_in(same, owned.attribute)) and lists_every_member(owned.attribute)
             successor = self._successor(owned, same)
             certain = has_others or successor is not None

@@ -13,7 +13,7 @@ from reconciler.model.identifiers import may_run_on, stored_form
 from reconciler.model.lookups import id_in
 from reconciler.model.summaries import EipLink, Leaves, Links, StateSummary, output_of
 from reconciler.model.values import SENSITIVE
-from reconciler.state.copies import values_held, values_in
+from reconciler.state.copies import values_held, values_quoted
 from reconciler.state.model import State
 from reconciler.util.multimap import frozen
 from reconciler.values.hand_offs.kinds import sensitive_attributes
@@ -50,7 +50,7 @@ def fingerprint(value: str, salt: str) -> str:
 
 def secrets_of(finding: Finding, is_secret: IsSecret, has_owner: Callable[[str], bool]) -> set[str]:
     """An old value is as secret as its successor: by now nothing may be left that marks it."""
-    quoted = values_held([finding.recorded, finding.actual])
+    quoted = {token.value for text in (finding.recorded, finding.actual) for token in values_quoted(text)}
     found = set(filter(is_secret, quoted.union(*(filter(None, pair) for pair in finding.old_to_new))))
     return found | {
         old for old, new in finding.old_to_new if (new in found or finding.fingerprints) and not has_owner(old)
@@ -66,7 +66,7 @@ def concealed(finding: Finding, secrets: Collection[str], salt: str) -> Finding:
     def without(text: str) -> str:
         for arn in sorted(filter(may_run_on, secrets), key=len, reverse=True):  # in a sentence, a comma would end it
             text = text.replace(arn, instead)
-        for token in (token for token in values_in(text) if token.value in secrets):
+        for token in (token for token in values_quoted(text) if token.value in secrets):
             text = re.sub(rf"(?<!\w){re.escape(token.text)}(?!\w)", instead, text, flags=re.IGNORECASE)
         return text
 

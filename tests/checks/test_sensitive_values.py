@@ -91,3 +91,16 @@ def test_an_ip_that_its_owner_marks_is_not(site):
     seen = everything(site, result, text)
     assert "aws_route53_record.www holds (sensitive value)" in text.stdout
     assert not [ip for ip in (b.OLD, b.NEW, b.NEW.replace(".", "-")) if ip in seen]
+
+
+def test_an_ip_that_a_name_spells_with_dashes_is_withheld_too(site):
+    state = b.state(b.instance("web", b.OLD), outputs={"url": f"https://{b.OLD.replace('.', '-')}.nip.io"})
+    state["outputs"]["url"]["sensitive"] = True
+    marked = [[{"type": "get_attr", "value": name}] for name in ("public_ip", "public_dns")]
+    state["resources"][0]["instances"][0]["sensitive_attributes"] = marked
+    b.write(site.state, state)
+    site.move(b.NEW)
+    shown = [site("check", "--format", "json").stdout, site("explain", "output.url").stdout, site.run().stdout]
+    assert all("output.url holds (sensitive value)" in text for text in shown)
+    shown += [str(site.receiver.bodies()), (site.folder / "reconciler.db").read_text("latin-1")]
+    assert not [ip for ip in (b.OLD, b.NEW) if ip.replace(".", "-") in "".join(shown)]

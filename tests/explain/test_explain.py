@@ -103,6 +103,53 @@ def test_it_names_a_sink_that_fails(site):
     assert outcome(site).startswith("feed: messages to pager are failing")
 
 
+def two_stale_records(site, other_state=None):
+    web = b.instance("web", b.OLD), b.record("www", b.OLD, depends=["aws_instance.web"])
+    db = b.instance("db", "192.0.2.9"), b.record("db", "192.0.2.9", depends=["aws_instance.db"])
+    b.write(site.state, b.state(*web, *(() if other_state else db)))
+    if other_state:
+        b.write(site.folder / other_state, b.state(*db, lineage="other"))
+        site.settings["targets"].append({"name": "dev", "state": other_state})
+    site.aws.put(b.live_instance("web", b.NEW), b.live_instance("db", "192.0.2.10"))
+
+
+def test_a_sink_that_fails_for_another_target_holds_nothing_back(site):
+    two_stale_records(site, "dev.tfstate")
+    site.feed["targets"] = ["dev"]
+    site.receiver.reply(403, path="/feed", times=None)
+    site.run()
+    assert outcome(site) == "pager: None"
+
+
+def test_the_shared_page_counts_as_told(site):
+    two_stale_records(site)
+    site.settings |= {"sinks": [site.pager], "alerts": {"max_pages": 1}}
+    site.run()
+    assert [only_copy(site, f"aws_route53_record.{name}")["finding"]["told"] for name in ("www", "db")] == [
+        ["pager"]
+    ] * 2
+
+
+def test_what_joins_a_silenced_incident_has_not_been_told(site):
+    site.record(b.OLD)
+    site.move(b.NEW)
+    site.run()
+    site("silence", "add", "--address", "aws_instance.web", "--reason", "known")
+    site.record(b.OLD, dns=b.OLD)
+    site.run()
+    assert outcome(site).startswith("nobody: silence 1")
+    assert only_copy(site, "output.ip")["finding"]["told"] == ["feed"]
+
+
+def test_a_page_stays_told_when_a_later_message_is_dropped(site):
+    site.move(b.NEW)
+    site.run()
+    site.receiver.reply(400, path="/pager/v2/change/enqueue", times=None)
+    site.record(b.NEW, dns=b.OLD)
+    site.run()
+    assert outcome(site) == "feed, pager: None"
+
+
 def test_a_finding_across_states_is_told_under_its_owner(site):
     put(site.folder, "app", b.instance("web", b.OLD), outputs={"ip": b.OLD})
     put(site.folder, "dns", copy_of("app", ip=b.OLD), b.record("www", b.OLD, depends=via("app")))

@@ -108,7 +108,7 @@ def _of_resource(
     advice = actions.catch_up(resource, source["source"], source["source_target"], block, facts)
     summary = f"{resource.address} in {facts.target} is built from {source['source']} of {source['source_target']}, "
     summary += "which has changed since it was read."
-    source |= {"severity": "warning", "leaves": tuple(leaf_name(name, keys) for keys in held)}
+    source |= {"harm": "limited", "leaves": tuple(leaf_name(name, keys) for keys in held)}
     return RULE.finding(resource.address, argument, summary, advice, facts.options, sure=sure, **source)
 
 
