@@ -157,6 +157,7 @@ class App:
 
     def alerting(self, config: "Config") -> "Alerting | None":
         """What the store shows of the open incidents, if there is one, read without writing to it."""
+        from reconciler.alerts.due import Subscription
         from reconciler.explain.alerting import Alerting
         from reconciler.store import Store
 
@@ -167,8 +168,9 @@ class App:
             incidents = {key: incident for key, incident in log.latest().items() if not incident.resolved_at}
             said, failing = log.deliveries(incidents) | log.shared_pages(), log.failing_sinks()
             failed = {key: log.failures(incident) for key, incident in incidents.items()} if failing else {}
-            sinks = {key: failing.keys() & {each.sink for each in failures} for key, failures in failed.items()}
-            return Alerting(incidents, said, sinks, log.silences(now), config.quiet, now)
+            stuck = {key: failing.keys() & {each.sink for each in failures} for key, failures in failed.items()}
+            sinks = {s.label: Subscription(min_severity=s.min_severity, targets=s.targets) for s in config.sinks}
+            return Alerting(incidents, said, stuck, sinks, log.silences(now), config.quiet, now)
 
     def entries(self, locations: Iterable[str] = ()) -> list[Entry]:
         """The locations given or, with none, the configuration's targets."""

@@ -7,6 +7,7 @@ from reconciler.model.summaries import is_object, name_of_object, output_of
 from reconciler.model.values import Ownership
 from reconciler.state.copies import Copy, holds_any
 from reconciler.state.model import Resource
+from reconciler.util.units import some
 from reconciler.values.facts import Facts
 from reconciler.values.hand_offs.kind import Read
 
@@ -34,6 +35,8 @@ def of_value(value: str, facts: Facts) -> Iterator[str]:
     having = [_named(*each, facts) for each in dict.fromkeys(owners) if each not in losers]
     if having:
         yield from (f"{owner} has the value." for owner in having)
+    elif shown := sorted({each.resource for each in facts.data.held if each.value == value}):
+        yield f"EC2 shows the value on what {some(shown)} read."
     elif facts.comparison.live_eip(value):
         yield "EC2 shows the value as an Elastic IP of the account."
     else:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Iterable
 
-from reconciler.model.identifiers import kind_of, may_run_on
-from reconciler.model.values import SENSITIVE, Token
+from reconciler.model.identifiers import may_run_on
+from reconciler.model.values import SENSITIVE, Token, is_ip
 from reconciler.state.copies import Copy, values_quoted
 
 
 class Quoting:
-    """`is_known` is true of a value that has or had an owner, or that a finding quotes."""
+    """`is_known` is true of a value that has or had an owner, or that the question or a finding quotes."""
 
     def __init__(
         self, is_secret: Callable[[str], bool], is_known: Callable[[str], bool], secrets: Iterable[str] = ()
@@ -18,11 +18,12 @@ class Quoting:
         self._run_on = dict.fromkeys(filter(may_run_on, secrets), SENSITIVE)  # a sentence does not show where these end
 
     def instead_of(self, value: str) -> str | None:
-        """None if it may be quoted. An ARN or a host name can hold any text, so one of nobody's is not."""
+        """None if it may be quoted. Of nobody's values only an IP is, as the others may be part of a password."""
         if self._is_secret(value):
             return SENSITIVE
-        kind = "an ARN" if value.startswith("arn:") else "a host name" if kind_of(value) == "host name" else None
-        return f"({kind})" if kind and not self._is_known(value) else None
+        if is_ip(value) or self._is_known(value):
+            return None
+        return "(an ARN)" if value.startswith("arn:") else "(a host name)" if "." in value else "(an id)"
 
     def text(self, text: str, copy: Copy | None = None) -> str:
         """The copy's own spelling is looked for too, as a sentence may not show where it ends."""

@@ -10,7 +10,8 @@ from reconciler.explain.facts import not_read, of_copy, of_value
 from reconciler.explain.model import CheckedState, ExplainedCopy, ExplainedFinding, ExplainedTarget
 from reconciler.explain.quoting import Quoting
 from reconciler.model.findings import Finding
-from reconciler.state.copies import Copy
+from reconciler.model.judgements import Judgement
+from reconciler.state.copies import Copy, values_held
 from reconciler.util.units import natural
 from reconciler.values.facts import Facts
 
@@ -47,7 +48,8 @@ def explained(state: CheckedState, covers: Covers, values: Collection[str], quot
 
 
 def _concerns(finding: Finding, covers: Covers, values: Collection[str]) -> bool:
-    named = {finding.recorded, finding.actual, finding.resource_id} if not finding.is_dependent else set()
+    own = () if finding.is_dependent else (finding.actual, finding.resource_id)
+    named = values_held([finding.recorded, *own])
     held = any(value in values for value in (*named, *dict(finding.old_to_new)))
     return held or covers(finding.address) or covers(finding.owner)
 
@@ -60,7 +62,7 @@ def _holding_nothing(covers: Covers, copies: Sequence[ExplainedCopy], facts: Fac
 
 
 def _held_by_nothing(values: Collection[str], facts: Facts) -> Iterator[str]:
-    own = {each.value for group in facts.comparison.owned_values() for each in group}
+    own = {each.value for group in (*facts.comparison.owned_values(), facts.data.held) for each in group}
     for value in sorted(value for value in own if value in values and not facts.copies(value)):
         yield f"Nothing here holds a copy of {value}. {' '.join(of_value(value, facts))}"
 
@@ -71,9 +73,7 @@ def _copy(copy: Copy, by_id: dict[str, Finding], state: CheckedState, quoting: Q
     rule, id_ = rules()[judgement.rule], id_of(copy, judgement, facts)
     assert isinstance(rule, CopyRule | ReviewRule)
     finding = by_id.get(id_)
-    if not finding and judgement.verdict == "stale":  # an earlier rule spoke for another attribute with this value
-        same = (f for f in state.findings if f.address == copy.dependent.address)
-        finding = next((f for f in same if copy.value in dict(f.old_to_new)), None)
+    finding = finding or next((f for f in state.findings if _is_about(f, copy, judgement)), None)
     return ExplainedCopy(
         address=copy.dependent.address,
         attribute=copy.attribute,
@@ -85,6 +85,15 @@ def _copy(copy: Copy, by_id: dict[str, Finding], state: CheckedState, quoting: Q
         summary=quoting.text(str(rule.summary(copy, judgement, facts)), copy),
         finding=_finding(finding, state, quoting, copy) if finding else None,
     )
+
+
+def _is_about(finding: Finding, copy: Copy, judgement: Judgement) -> bool:
+    """It speaks for another attribute with this value, or comes from a rule that judges no copies."""
+    if finding.address != copy.dependent.address or not finding.is_dependent:
+        return False
+    if finding.old_to_new:
+        return judgement.verdict == "stale" and copy.value in dict(finding.old_to_new)
+    return finding.attribute == copy.attribute and values_held(finding.recorded) <= {copy.value}
 
 
 def _finding(found: Finding, state: CheckedState, quoting: Quoting, copy: Copy | None = None) -> ExplainedFinding:

@@ -12,7 +12,7 @@ from reconciler.util.errors import ConfigError
 from reconciler.util.units import count, some
 
 _LONGEST = 1200  # room for an ARN
-_START = re.compile(r"(?:module|data|output|[a-z0-9]+_\w+)\.[\w-]")
+_START = re.compile(r"(?:module|data|output|[a-z0-9-]+_[\w-]+)\.[\w-]")
 _BARE_KEY = re.compile(r'"(?:[^"\\]|\\.)*"|\[(?!\d+\])([^"\]]+)\]')
 
 

@@ -15,7 +15,7 @@ from reconciler.model.records import Memory
 from reconciler.scan.scanner import Scanner
 from reconciler.scan.stages import Scan, facts_of
 from reconciler.scan.targets import Discovery
-from reconciler.state.copies import values_in
+from reconciler.state.copies import values_held
 from reconciler.util.workers import Workers
 from reconciler.values.sensitive import secrets_of
 
@@ -33,7 +33,7 @@ async def explain_targets(
     values, workers, targets = {*question.values, *values_meant(covers, list(map(facts_of, scans)))}, Workers(), []
     secrets = _secrets_in_findings(scans)
     for scan in scans:
-        answer = explained(_checked(scan, alerting), covers, values, quoting := _quoting(scan, secrets))
+        answer = explained(_checked(scan, alerting), covers, values, quoting := _quoting(scan, secrets, question))
         if answer and not scan.graph and scan.target.code:
             graph = await scanner.code.graph(workers, scan.target, scan.loaded.indexed.state)
             answer = explained(_checked(replace(scan, graph=graph), alerting), covers, values, quoting)
@@ -65,9 +65,9 @@ def _secrets_in_findings(scans: Sequence[Scan]) -> set[str]:
     }
 
 
-def _quoting(scan: Scan, secrets: set[str]) -> Quoting:
+def _quoting(scan: Scan, secrets: set[str], question: Question) -> Quoting:
     facts = facts_of(scan)
-    quoted = {token.value for token in values_in([str(each.summary) for each in (*scan.findings, *scan.ignored)])}
+    quoted = {*question.values, *values_held([str(each.summary) for each in (*scan.findings, *scan.ignored)])}
 
     def is_secret(value: str) -> bool:
         """An old value is as secret as its successor, whether or not it has a finding."""
