@@ -105,7 +105,7 @@ def advice_for(
         advice = _by_editing(verb, code, dependent.address)
     elif old.target:
         advice = _across_states(copy, judgement, verb, after, facts)
-    elif old.seen_by == "guess" and judgement.is_suspicion and copy.value:
+    elif old.seen_by in ("guess", "rule") and judgement.is_suspicion and copy.value:
         advice = Advice(remedy, verb, "See whether Terraform would change it, and accept the change if so")
     elif managed and old.seen_by == "state" and not judgement.by_code and not reads_owner(copy, old, facts):
         step = f"Correct the old value where the configuration spells it out (it is not read from {old.owner})"

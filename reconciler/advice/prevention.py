@@ -19,6 +19,7 @@ _EIP_CAUSES = ("eip_attached", "eip_moved")
 _STABLE_ADDRESS = "To end it, give the instance an aws_eip and read the EIP's public_ip or public_dns."
 # It has been detached, or is on another interface, which may serve other traffic.
 _KEEP_ATTACHED = "To end it, keep {eip} attached to {owner}, and read the EIP's public_ip where that address will do."
+_REPLACED = "To end it, apply whatever reads {owner} each time it is replaced, or read a name that outlives it."
 _CIRCULAR = "It cannot be read from {owner}, which depends on it, so look it up at run time or use a name."
 _NEWER_PROVIDER = "If your AWS provider is older than 5.83, upgrade it, so that it foresees the restarts of an apply."
 _Words = Prevention | str | None
@@ -39,7 +40,7 @@ def for_cause(
     if cause in _EIP_CAUSES:
         return _read_eip(_eip_here(comparison, new, old) or "aws_eip.NAME", owner)
     if cause == "removed" and new:
-        return f"To end it, apply whatever reads {owner} each time it is replaced, or read a name that outlives it."
+        return _REPLACED.format(owner=owner)
     if cause == "unknown" and (new or old):
         return after_each_change(owner)
     if cause == "removed":
@@ -87,8 +88,10 @@ def for_copy(copy: Copy, judgement: Judgement, code: CodeLocations, given: _Word
         return after_each_change(published)
     if given and not old.target:
         return given
-    if old.seen_by == "guess":
-        return _for_guess(copy, old, facts)
+    if old.seen_by in ("guess", "rule"):
+        return _for_guess(copy, old, facts) if old.seen_by == "guess" else None
+    if old.was_replaced:
+        return _REPLACED.format(owner=old.owner)
     if old.cause in _EIP_CAUSES and copy.value and not code.literals and (how := _for_eip(copy, old, code, facts)):
         return how
     elsewhere = (old.instance_id or old.owned.resource_id) if old.target else None

@@ -51,7 +51,7 @@ def happened(old: Ownership, it: str = "it") -> str:
         return f"{it} changed"
     if not old.certain and old.status == "past":
         return f"{it} left the state"
-    return f"{it} was replaced" if old.cause == "removed" and old.successor else cause_of(old.cause, it)
+    return f"{it} was replaced" if old.was_replaced else cause_of(old.cause, it)
 
 
 def holds(copy: Copy, reason: str, *, doubt: bool = False, change: ValueChange | None = None) -> Summary:

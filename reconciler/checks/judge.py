@@ -99,5 +99,5 @@ def judge_all(facts: Facts) -> Iterator[tuple[Copy, Judgement]]:
 
 
 def _signed(judgement: Judgement, rule: Rule, copy: Copy) -> Judgement:
-    ownership = judgement.ownership or (guess(copy.value) if judgement.verdict == "stale" else None)
-    return judgement._replace(rule=judgement.rule or rule.name, ownership=ownership)
+    ownerless = guess(copy.value)._replace(seen_by="rule") if judgement.verdict == "stale" else None
+    return judgement._replace(rule=judgement.rule or rule.name, ownership=judgement.ownership or ownerless)

@@ -71,7 +71,7 @@ class ReviewRule(Rule):
 
     review: Callable[[Copy, Judgement | None, Facts], Judgement | None]
     summary: Wording
-    copies: Callable[[Facts], Iterable[Copy]] = no_copy
+    copies: Callable[[Facts], Iterable[Copy]] = every_copy  # as for a `CopyRule`
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,8 @@ class Ownership(NamedTuple):
     certain: bool = True
     still_exists: bool = False  # the owner left the state, yet EC2 or another state has it
     instance_id: str = ""  # for a spot request this is not `owned.resource_id`
-    seen_by: Literal["state", "data source", "output", "guess"] = "state"
+    seen_by: Literal["state", "data source", "output", "guess", "rule"] = "state"
+    replaced: bool = False  # another resource has its owner's address, whether or not a value succeeds this one
     # Only the index fills in these three.
     target: str = ""
     network: str | None = None  # None for a public IP; "" when its VPC is not known
@@ -76,6 +77,10 @@ class Ownership(NamedTuple):
     @property
     def owner(self) -> str:
         return self.owned.resource
+
+    @property
+    def was_replaced(self) -> bool:
+        return self.cause == "removed" and (self.replaced or self.successor is not None)
 
     @property
     def is_old(self) -> bool:

@@ -191,11 +191,12 @@ class Scanner:
         async def read(item: Loaded) -> Loaded:
             target, loaded = item.target, item.loaded
             history = item.archive.with_owners_of(named, item.history) if item.archive else item.history
-            lineage, ids = (
-                loaded.indexed.state.lineage,
-                loaded.indexed.by_id,
-            )  # a resource can be imported into a new one
-            past = [entry.owned for entry in history if entry.lineage == lineage or entry.owned.resource_id in ids]
+            lineage, ids = loaded.indexed.state.lineage, loaded.indexed.by_id  # these may be imported into a new one
+            entries = [entry for entry in history if entry.lineage == lineage or entry.owned.resource_id in ids]
+            # Offline, a state that the last cycle saw is behind what EC2 showed then, which is therefore no past.
+            seen = self.index.summaries.get(target.name)
+            is_behind = not self._ec2 and seen and seen.lineage_serial == item.lineage_serial
+            past = [entry.owned for entry in entries if entry.released_at or not is_behind]
             if wanted := search.wanted(item, past):
                 await workers.read(host_of(target.source.location), self._loader.search_past, target, loaded, wanted)
             searched = item.lineage_serial if wanted and wanted <= loaded.searched else item.searched

@@ -85,7 +85,7 @@ OBJECTS: dict[type, str] = {
     Replacement: "owner key arn old? new? at?",
     OwnedValue: "value attribute resource resource_id type account? region?",  # also columns of `holdings`
     Ownership: """owned successor? cause? status? refresh_blocker? unsettled? certain? still_exists? instance_id?
-        seen_by? target? network? elastic?""",
+        seen_by? replaced? target? network? elastic?""",
     EipLink: "resource type allocation public_ip? instance? interface? private_ip? association?",
     RecordKey: "zone name type set_id?",
     # The keys of these three are columns.

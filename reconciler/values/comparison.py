@@ -237,7 +237,8 @@ class Comparison:
         successor = self._successor(owned, replacement) if replacement else None
         exists = self._still_exists(owned)
         certain = replacement is not None or exists is not None
-        return Ownership(owned, successor, "removed", "past", certain=certain, still_exists=bool(exists))
+        old = Ownership(owned, successor, "removed", "past", certain=certain, still_exists=bool(exists))
+        return old._replace(replaced=replacement is not None)
 
     def _old_value(
         self, owned: OwnedValue, compared: ResourceComparison, status: Literal["recorded", "past"]
@@ -245,7 +246,7 @@ class Comparison:
         new = self._successor(owned, compared.resource)
         replacement = self.indexed.by_address.get(owned.resource)
         if compared.resource.deposed and compared.seen is None and replacement:
-            return Ownership(owned, self._successor(owned, replacement), "removed", status)
+            return Ownership(owned, self._successor(owned, replacement), "removed", status, replaced=True)
         if is_ip_aws_name(owned.value) and (lost := self._ip_behind_name(compared, status)):
             return self._old_value(lost, compared, status)._replace(owned=owned, successor=new)
         cause = self.cause(compared, owned.attribute, owned.value, new or "")

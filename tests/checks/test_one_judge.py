@@ -1,5 +1,7 @@
 """What every command has in common, since one judge speaks for all."""
 
+import pytest
+
 from reconciler.scan import stages
 from tests.forecast.test_across import Upstream
 from tests.support import builders as b
@@ -14,6 +16,16 @@ def test_a_replaced_hosts_ipv6_address_has_its_successor(tmp_path):
     after = b.instance("web", b.NEW, ipv6_addresses=[NEW_V6])
     state = b.write(tmp_path, b.state(after, *records), b.state(before, *records, serial=1))
     cli.check(state, "--offline").one("aws_route53_record.v6", recorded=OLD_V6, actual=NEW_V6)
+    assert cli.run("check", state, "--offline").stdout.count("To end it") == 1
+
+
+@pytest.mark.parametrize("now", [[], [NEW_V6, "2600:1f18::c"]])
+def test_one_without_a_successor_ends_in_the_same_way(tmp_path, now):
+    before = b.instance("web", b.OLD, id=b.ident("i", "first"), ipv6_addresses=[OLD_V6])
+    records = [b.record("v4", b.OLD), b.record("v6", OLD_V6, type="AAAA")]
+    after = b.instance("web", b.NEW, ipv6_addresses=now)
+    state = b.write(tmp_path, b.state(after, *records), b.state(before, *records, serial=1))
+    cli.check(state, "--offline").one("aws_route53_record.v6", recorded=OLD_V6, actual=None)
     assert cli.run("check", state, "--offline").stdout.count("To end it") == 1
 
 

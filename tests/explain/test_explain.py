@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.checks import test_ip_targets as ip_targets
 from tests.support import builders as b
 from tests.support import cases, cli
 from tests.support.linked_states import check, copy_of, put, via
@@ -73,13 +74,13 @@ def outcome(site):
 def test_it_says_what_the_store_shows_of_the_page(site):
     site.run()
     site.move(b.NEW)
-    assert outcome(site).startswith("nobody: no incident has it, as it is newer than the last cycle")
+    assert outcome(site) == "nobody: no cycle has recorded it yet"
     site("silence", "add", "--address", "aws_instance.web", "--reason", "moving house")
     site.run()
     assert outcome(site).startswith("nobody: silence 1 covers it until 20")
     assert "(moving house)." in site("explain", RECORD).stdout
     site("silence", "expire", "1")
-    assert outcome(site).startswith("nobody: no sink has been told")
+    assert outcome(site) == "nobody: pager has not been told yet; feed has not been told yet"
     site.run()
     assert outcome(site) == "feed, pager: None"
     assert "Finding: critical. Told: feed, pager.\n" in site("explain", RECORD).stdout
@@ -103,6 +104,57 @@ def test_it_names_a_sink_that_fails(site):
     assert outcome(site).startswith("feed: messages to pager are failing")
 
 
+def test_it_says_why_one_sink_was_not_told(site):
+    site.settings["targets"][0]["max_severity"] = "warning"
+    site.move(b.NEW)
+    site.run()
+    assert outcome(site) == "feed: pager takes nothing below critical, and max_severity lowers this to warning"
+
+
+def test_a_sink_that_heard_of_a_warning_has_not_been_told_that_it_is_critical(site):
+    site.settings["targets"][0]["max_severity"] = "warning"
+    site.move(b.NEW)
+    site.run()
+    del site.settings["targets"][0]["max_severity"]
+    site.receiver.reply(403, path="/feed", times=None)
+    site.run()
+    assert outcome(site).startswith("pager: messages to feed are failing")
+
+
+def test_a_renamed_target_keeps_its_page(site):
+    site.move(b.NEW)
+    site.run()
+    site.settings["targets"][0]["name"] = "production"
+    assert outcome(site) == "feed, pager: None"
+
+
+def test_a_state_read_offline_does_not_overrule_what_ec2_showed(site):
+    site.move(b.NEW)
+    site.run()
+    copy = only_copy(site, RECORD, "--offline")
+    assert (copy["verdict"], copy["finding"]["severity"]) == ("unknown", "critical")
+    assert f"it has {b.OLD} now" not in str(copy)
+    assert site("check", "--offline").code == 2
+
+
+def test_a_copy_has_the_finding_of_a_rule_that_judges_no_copies(site):
+    b.write(site.state, b.state(ip_targets.vpc(), ip_targets.GROUP, ip_targets.target()))
+    assert only_copy(site, ip_targets.IP)["finding"]["rule"] == "dead-target"
+    copies = explain(site, ip_targets.TARGET)["copies"]
+    assert {c["attribute"]: bool(c["finding"]) for c in copies} == {"target_id": True, "target_group_arn": False}
+
+
+def test_a_value_that_only_a_data_source_finds(site):
+    web = b.ident("i", "web")
+    found = b.resource(
+        "aws_instance", "web", mode="data", id=web, public_ip=b.OLD, arn=b._arn(b.REGION, f"instance/{web}")
+    )
+    b.write(site.state, b.state(found, b.record("www", b.OLD, depends=["data.aws_instance.web"])))
+    site.move(b.NEW)
+    assert only_copy(site)["verdict"] == "stale"
+    assert "EC2 shows the value on what data.aws_instance.web read." in site("explain", b.NEW).stdout
+
+
 def two_stale_records(site, other_state=None):
     web = b.instance("web", b.OLD), b.record("www", b.OLD, depends=["aws_instance.web"])
     db = b.instance("db", "192.0.2.9"), b.record("db", "192.0.2.9", depends=["aws_instance.db"])
@@ -118,7 +170,7 @@ def test_a_sink_that_fails_for_another_target_holds_nothing_back(site):
     site.feed["targets"] = ["dev"]
     site.receiver.reply(403, path="/feed", times=None)
     site.run()
-    assert outcome(site) == "pager: None"
+    assert outcome(site) == "pager: feed takes only the targets dev"
 
 
 def test_the_shared_page_counts_as_told(site):
@@ -197,6 +249,13 @@ def test_nor_is_text_around_a_value_a_map_key_or_an_arn_of_nobody(site):
     b.write(site.state, b.state(b.instance("web", b.OLD), held))
     assert {copy["value"] for copy in explain(site, "terraform_data.app")["copies"]} == {b.OLD, None}
     assert "hunter" not in site("explain", "terraform_data.app").stdout
+
+
+def test_nor_is_an_id_of_nobody_unless_it_was_asked_about(site):
+    password = "sg-0123456789abcdef0"
+    b.write(site.state, b.state(b.resource("my-own_database", "main", password=password)))
+    assert password not in site("explain", "my-own_database.main").stdout
+    assert only_copy(site, password)["value"] == password
 
 
 @pytest.mark.parametrize("case", cases.folders("incidents/*"), ids=lambda case: case.name)

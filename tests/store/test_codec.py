@@ -171,6 +171,7 @@ LEFT_OUT = [
     ("Ownership", False, "still_exists elastic"),
     ("Ownership", "", "instance_id target"),
     ("Ownership", "state", "seen_by"),
+    ("Ownership", False, "replaced"),
     ("EipLink", "", "public_ip instance interface private_ip association"),
     ("RecordKey", "", "set_id"),
     ("Silence", None, "id"),

@@ -1,6 +1,6 @@
 """A copy that no other rule speaks of: right if an owner has its value, and otherwise unknown."""
 
-from reconciler.checks.rule import ReviewRule
+from reconciler.checks.rule import ReviewRule, no_copy
 from reconciler.model.judgements import RIGHT, Judgement
 from reconciler.state.copies import Copy
 from reconciler.values.facts import Facts
@@ -15,8 +15,9 @@ def _review(copy: Copy, so_far: Judgement | None, facts: Facts) -> Judgement | N
 
 
 def _summary(copy: Copy, judgement: Judgement, _: Facts) -> str:
-    known = "its owner still has" if judgement.verdict == "right" else "nothing shows to be old, and no known owner has"
+    unowned = "every plan reads again" if copy.dependent.is_data else "nothing shows to be old, and no known owner has"
+    known = "its owner still has" if judgement.verdict == "right" else unowned
     return f"{copy.dependent.address} holds {copy.token.text or 'no address'}, which {known}."
 
 
-RULE = ReviewRule("current-value", _review, _summary)
+RULE = ReviewRule("current-value", _review, _summary, no_copy)

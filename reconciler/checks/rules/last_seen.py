@@ -12,10 +12,13 @@ from reconciler.model.findings import Finding, Summary
 from reconciler.model.judgements import Judgement
 from reconciler.model.lookups import is_lookup
 from reconciler.model.values import Token
+from reconciler.resources import WATCHED
 from reconciler.state.copies import Copy
 from reconciler.values.facts import Facts
 from reconciler.values.past_values import lost_by
 from reconciler.values.suspect_values import suspect_blanks
+
+_OF_THE_CODE = ("code-reads-owner", "terraform-plan")
 
 
 def _review(copy: Copy, so_far: Judgement | None, facts: Facts) -> Judgement | None:
@@ -23,9 +26,11 @@ def _review(copy: Copy, so_far: Judgement | None, facts: Facts) -> Judgement | N
     if not (seen := facts.last_seen.get(key) or facts.once(_moved_on).get(key)):
         return None
     confirmed, unread = seen.certainty == "confirmed", _unread(copy, seen, facts)
+    if so_far and so_far.verdict == "unknown":
+        return _standing(copy, seen, facts)
     if so_far and so_far.verdict == "right":
         # The code and a plan take back only their own word: they would keep a typed-in value, however old.
-        if not confirmed or so_far.rule == "mirror" or seen.from_code or seen.rule == "terraform-plan":
+        if so_far.rule not in _OF_THE_CODE or not confirmed or seen.from_code or seen.rule == "terraform-plan":
             return None
     elif so_far and so_far.certainty == "confirmed":
         # Other evidence may name another owner, and the incident must not end for that.
@@ -71,10 +76,17 @@ def _unread(copy: Copy, seen: Finding, facts: Facts) -> str | None:
     return None
 
 
+def _rests_on_a_state(value: str, facts: Facts) -> bool:
+    """Offline, only a state says that an instance has the IP, and it said so when EC2 showed otherwise."""
+    return facts.comparison.views is None and any(each.owned.type in WATCHED for each in facts.index.ip_owners[value])
+
+
 def _is_right_again(copy: Copy, seen: Finding, facts: Facts) -> bool:
     """Whether the value is its owner's again, or has an owner that the dependent may mean."""
     value, index, comparison = copy.value, facts.index, facts.comparison
     near = (None, *facts.networks.around(copy.dependent))
+    if _rests_on_a_state(value, facts):
+        return False
     ends = seen.source_target, facts.target
     owners = [each for each in index.vouched_owners(value) if each.network in near or each.target in ends]
     if any((each.target, each.owner) == (seen.source_target or facts.target, seen.owner) for each in owners):
@@ -107,7 +119,8 @@ def _summary(copy: Copy, judgement: Judgement, facts: Facts) -> Summary:
     seen = judgement.last_seen
     assert seen
     here, there = (f" in {name}" if name else "" for name in (seen.dependent_target, seen.source_target))
-    why = _unread(copy, seen, facts) or "what showed that cannot be seen now"
+    unseen = "EC2 was not read" if _rests_on_a_state(copy.value, facts) else "what showed that cannot be seen now"
+    why = _unread(copy, seen, facts) or unseen
     because = f" ({cause_of(seen.cause)})" if seen.cause != "unknown" else ""
     was = "was seen to be" if seen.certainty == "confirmed" else "may be"
     text = f"{seen.address}{here} still holds {copy.token.text or 'no address'}, which {was} an old value of "

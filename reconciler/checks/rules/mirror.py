@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from reconciler.checks.rule import ReviewRule
+from reconciler.checks.rule import ReviewRule, no_copy
 from reconciler.model.judgements import RIGHT, Judgement
 from reconciler.model.values import Ownership
 from reconciler.resources import HOSTS
@@ -49,4 +49,4 @@ def _summary(copy: Copy, *_: object) -> str:
     return f"{holder} only reflects another resource, and no apply depends on it."
 
 
-RULE = ReviewRule("mirror", _review, _summary)
+RULE = ReviewRule("mirror", _review, _summary, no_copy)

@@ -3,7 +3,7 @@
 from reconciler.advice.upstream import upstreams
 from reconciler.advice.wording import holds
 from reconciler.checks.findings import id_of
-from reconciler.checks.rule import ReviewRule
+from reconciler.checks.rule import ReviewRule, no_copy
 from reconciler.model.findings import Summary
 from reconciler.model.judgements import RIGHT, Judgement, stale
 from reconciler.state.copies import Copy
@@ -27,4 +27,4 @@ def _summary(copy: Copy, judgement: Judgement, _: Facts) -> Summary:
     return holds(copy, f", and Terraform's plan would {would}.")
 
 
-RULE = ReviewRule("terraform-plan", _review, _summary)
+RULE = ReviewRule("terraform-plan", _review, _summary, no_copy)
