@@ -4,12 +4,14 @@ import gc
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from typing import Any, cast
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
-from botocore.parsers import EC2QueryParser, ResponseParserFactory
+from botocore.parsers import EC2QueryParser, ResponseParserError, ResponseParserFactory
 from botocore.utils import parse_timestamp
+
+_CHUNK_BYTES = 1 << 16
 
 
 class ParserFactory(ResponseParserFactory):  # type: ignore[misc]
@@ -25,15 +27,34 @@ class ParserFactory(ResponseParserFactory):  # type: ignore[misc]
 
 class _Ec2Parser(EC2QueryParser):  # type: ignore[misc]
     def parse(self, response: Any, shape: Any) -> Any:
-        """A page's XML tree has no cycles and is freed whole, but its size sets off collections of all that we hold."""
+        """What is read from a page has no cycles, but its size sets off collections of all that we hold."""
+        self._lists = [each for each in shape.members.values() if each.type_name == "list"] if shape else []
+        self._items: dict[Element, list[Any]] = {}  # those that have been read, by their list's element
         gc.disable()
         try:
             return super().parse(response, shape)
         finally:
             gc.enable()
 
+    def _parse_xml_string_to_dom(self, text: bytes) -> Element:
+        """Reads each item and drops its elements as soon as it is whole, as a page's tree takes tens of megabytes."""
+        builder = TreeBuilder()
+        document, parser = builder.start("document", {}), XMLParser(target=builder, encoding=self.DEFAULT_ENCODING)
+        reader = cache(self._reader)
+        try:
+            for start in range(0, len(text), _CHUNK_BYTES):
+                parser.feed(text[start : start + _CHUNK_BYTES])
+                for shape in self._lists:
+                    for node in document.iterfind(f"*/{{*}}{shape.serialization.get('name')}"):
+                        self._items.setdefault(node, []).extend(map(reader(shape.member, _namespace(node)), node[:-1]))
+                        del node[:-1]
+            parser.close()
+        except ParseError as error:
+            raise ResponseParserError(f"the reply is not XML ({error})") from None
+        return document[0]
+
     def _handle_list(self, shape: Any, node: Element) -> Any:
-        return self._reader(shape, node.tag[: node.tag.find("}") + 1])(node)
+        return self._items.pop(node, []) + self._reader(shape, _namespace(node))(node)
 
     def _reader(self, shape: Any, namespace: str) -> Callable[[Element], Any]:
         """Works out once for a whole list what botocore works out for every field of every item."""
@@ -51,6 +72,10 @@ class _Ec2Parser(EC2QueryParser):  # type: ignore[misc]
             for name, member in shape.members.items()
         ]
         return lambda node: {name: read(child) for name, tag, read in fields if (child := node.find(tag)) is not None}
+
+
+def _namespace(node: Element) -> str:
+    return node.tag[: node.tag.find("}") + 1]
 
 
 def read_timestamp(value: Any) -> datetime:
