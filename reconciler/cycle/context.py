@@ -162,7 +162,8 @@ class Cycle:
         parts, listed_at, everything = self.parts, self.parts.clock(), Discovery()
         parts.store.verify()
         if self._only is not None:
-            if unidentified(self._only, parts.store.targets.records()):
+            theirs = parts.store.targets.records(target.name for target in self._only)
+            if unidentified(self._only, theirs or parts.store.targets.records()):
                 async for everything in find_targets_in_groups(parts.entries, None):
                     self.result.busy |= await self._follow(everything) & {target.name for target in self._only}
                     self._recorder.note_departed(everything, parts.entries, parts.shard, parts.configuration, listed_at)

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from reconciler.model.addresses import block_of, spell
 from reconciler.state.model import Resource
 from reconciler.state.shapes import MODULE, OUTPUTS, RESOURCE, Required, is_count, is_key, malformed
 from reconciler.state.values import expand
+from reconciler.util.multimap import frozen
 
 
 def _is_path(path: Any) -> bool:
@@ -47,12 +49,17 @@ def resources(document: dict[str, Any]) -> Iterator[Resource]:
                 managed=block["mode"] == "managed",
                 attributes=attributes,
                 provider=instance.get("provider") or block.get("provider") or "",
-                dependencies=frozenset(map(block_of, dependencies)),
+                dependencies=_blocks(*dependencies),
                 deposed=instance.get("deposed"),
                 tainted=instance.get("status") == "tainted",
                 schema_version=instance.get("schema_version") or 0,
-                sensitive=frozenset(str(path[0]["value"]) for path in paths if isinstance(path, list) and path),
+                sensitive=frozen(str(path[0]["value"]) for path in paths if isinstance(path, list) and path),
             )
+
+
+@lru_cache(maxsize=1024)  # most resources have the same dependencies as the one before
+def _blocks(*addresses: str) -> frozenset[str]:
+    return frozenset(map(block_of, addresses))
 
 
 def _early_dependencies(block: dict[str, Any], instance: dict[str, Any]) -> list[str]:

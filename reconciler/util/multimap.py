@@ -48,7 +48,10 @@ class MultiMap(Generic[K, V]):
         keys = self._keys[target] = []
         for key, value in items:
             keys.append(key)
-            insort(self._entries.setdefault(key, []), (target, value), key=_TARGET)
+            if entries := self._entries.get(key):
+                insort(entries, (target, value), key=_TARGET)
+            else:
+                self._entries[key] = [(target, value)]  # most keys keep one, and an append reserves room for four
 
     def drop(self, target: str) -> None:
         for key in set(self._keys.pop(target, ())):
