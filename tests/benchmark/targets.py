@@ -26,6 +26,7 @@ COMMANDS = {
 }
 ONE_STATE, START_UP = "1 state of 200 instances", "1 instance (start-up)"
 ROUNDS, LONG_ROUNDS, CYCLES, RELOADS, APPLIES = 3, 2, 10, 30, 200
+CLOSE_ROUNDS = 5  # for a ratio near its target: the best of two runs is often still a slow one
 POLLS, POLL_SECONDS = 12, 10
 
 _HEADS = ((False, ""), (True, ", stale at the head"))
@@ -74,7 +75,7 @@ class Bench:
         name = "5,000 states of 2 instances"
         print(f"measuring {name}", file=sys.stderr)
         with arena(Workload(states=5000, instances=2)) as place:
-            complete, changed = complete_and_changed(place, ROUNDS)
+            complete, changed = complete_and_changed(place, CLOSE_ROUNDS)
         self.costs[name, "daemon cycle"], self.costs[name, "daemon cycle, 1 state changed"] = complete, changed
         work, share = "daemon cycle, 1 of 5,000 states changed", changed.cpu / complete.cpu
         yield Verdict(work, "under 3% of a complete cycle's CPU", f"{share:.1%}", share < 0.03)
@@ -101,7 +102,7 @@ class Bench:
         names = "1,000 states of 10 instances", "1,000 states of 10 instances and 5 hand-offs"
         print(f"measuring {names[1]}", file=sys.stderr)
         with arena(Workload(states=1000, instances=10)) as plain, arena(Linked(states=1000, instances=10)) as linked:
-            taken = [(plain.check(), linked.check()) for _ in range(LONG_ROUNDS)]
+            taken = [(plain.check(), linked.check()) for _ in range(CLOSE_ROUNDS)]
         without, with_them = map(best, zip(*taken, strict=True))
         self.costs.setdefault((names[0], CHECK), without)
         self.costs[names[1], CHECK] = with_them
@@ -195,7 +196,7 @@ class Bench:
         return (large.cpu - start_up.cpu) / max(small.cpu - start_up.cpu, 0.001)
 
     def _near_the_floor(self, name, workload):
-        self._measure(name, workload, [FLOOR, CHECK], LONG_ROUNDS)
+        self._measure(name, workload, [FLOOR, CHECK], CLOSE_ROUNDS)
         ratio = self.costs[name, CHECK].cpu / self.costs[name, FLOOR].cpu
         return Verdict(f"{CHECK}, {name}", "CPU within 1.5x of the floor", f"{ratio:.2f}x", ratio <= 1.5)
 
