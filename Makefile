@@ -26,7 +26,7 @@ lint: $(READY)
 demo: $(READY)
 	@$(BIN)/reconciler demo
 
-bench: $(READY) ## Several minutes; prints the tables of docs/benchmark.md
+bench: $(READY) ## About 20 minutes; prints the tables of docs/benchmark.md
 	@$(BIN)/python -m tests.benchmark
 
 provider-facts: $(READY) ## Several minutes; asks the AWS provider which arguments replace a resource

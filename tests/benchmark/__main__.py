@@ -23,4 +23,4 @@ if __name__ == "__main__":
         f"{os.cpu_count()} cores, {platform.system()} on {platform.machine()}, Python {platform.python_version()}, "
         f"boto3 {version('boto3')}, Terraform {toolchain.TERRAFORM}, AWS provider {toolchain.AWS_PROVIDER}."
     )
-    sys.exit(0 if all(verdict.met for verdict in verdicts) else 1)
+    sys.exit(1 if any(verdict.met is False for verdict in verdicts) else 0)

@@ -7,7 +7,7 @@ class Verdict(NamedTuple):
     work: str
     target: str
     measured: str
-    met: bool
+    met: bool | None  # None where there is no target
 
 
 def table(header, rows):
@@ -16,7 +16,7 @@ def table(header, rows):
 
 
 def verdicts(judged):
-    rows = ((v.work, v.target, v.measured, "met" if v.met else "MISSED") for v in judged)
+    rows = ((v.work, v.target, v.measured, {True: "met", False: "MISSED", None: "-"}[v.met]) for v in judged)
     return table(("Work", "Target", "Measured", "Result"), rows)
 
 

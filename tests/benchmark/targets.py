@@ -25,7 +25,7 @@ COMMANDS = {
     NEXT_RUN: Arena.next_run,
 }
 ONE_STATE, START_UP = "1 state of 200 instances", "1 instance (start-up)"
-ROUNDS, LONG_ROUNDS, CYCLES, RELOADS, APPLIES = 3, 2, 10, 30, 200
+ROUNDS, CYCLES, RELOADS, APPLIES = 3, 10, 30, 200
 CLOSE_ROUNDS = 5  # for a ratio near its target: the best of two runs is often still a slow one
 POLLS, POLL_SECONDS = 12, 10
 
@@ -93,9 +93,10 @@ class Bench:
         yield Verdict(work, "under 600 MB throughout", f"{poll.megabytes:.0f} MB", poll.megabytes < 600)
 
     def linked_states(self):
-        alone = self._cpu("60 unlinked states", Chain(60, reads=0))
-        for stale, how in _HEADS:
-            ratio = self._cpu(name := f"60 states that each read 4{how}", Chain(60, reads=4, stale=stale)) / alone
+        linked = {f"60 states that each read 4{how}": Chain(60, reads=4, stale=stale) for stale, how in _HEADS}
+        alone, *costs = self._in_turns({"60 unlinked states": Chain(60, reads=0), **linked}, CHAIN, CYCLES)
+        for name, cost in zip(linked, costs, strict=True):
+            ratio = cost.cpu / alone.cpu
             yield Verdict(f"{CHECK}, {name}", "under 2x the CPU of unlinked ones", f"{ratio:.2f}x", ratio < 2)
 
     def hand_offs(self):
@@ -120,7 +121,7 @@ class Bench:
                 ratio = self._growth({"1 unlinked state": Chain(1), **sizes}, CHAIN, ROUNDS if stale else CYCLES)
                 work = f"{CHECK}, {name.format(f'{size} to {4 * size}')}{how}"
                 if stale and chain(size).states > 5:  # each finding lists every state before it
-                    yield Verdict(work, "none: the report itself is quadratic", f"{ratio:.1f}x", True)
+                    yield Verdict(work, "none: the report itself is quadratic", f"{ratio:.1f}x", None)
                 else:
                     yield Verdict(work, "linear: under 8x the CPU without start-up", f"{ratio:.1f}x", ratio < 8)
 
@@ -178,22 +179,20 @@ class Bench:
                 work = f"{command}, {size:,} to {10 * size:,} {what}"
                 yield Verdict(work, "at most 12x the time", measured, large / small <= 12)
 
-    def _cpu(self, work, chain):
-        self._measure(work, chain, [CHAIN], LONG_ROUNDS)
-        return self.costs[work, CHAIN].cpu
-
     def _growth(self, works, command, rounds, repeats=1):
-        """From the second to the third, less the first. In turns, as the difference that divides is small.
+        """From the second to the third, less the first."""
+        start_up, small, large = self._in_turns(works, command, rounds, repeats)
+        return (large.cpu - start_up.cpu) / max(small.cpu - start_up.cpu, 0.001)
 
-        The first two are repeated within each round, so that they see as much of the machine's spells as the third.
-        """
+    def _in_turns(self, works, command, rounds, repeats=1):
+        """The first two are repeated within each round, so that they see as much of a busy spell as a long third."""
         print(f"measuring {list(works)[-1]}", file=sys.stderr)
         with ExitStack() as stack:
             places = [stack.enter_context(arena(workload)) for workload in works.values()]
             taken = [(place, COMMANDS[command](place)) for place in (places[:2] * repeats + places[2:]) * rounds]
-        start_up, small, large = costs = [mean([cost for at, cost in taken if at is place]) for place in places]
+        costs = [mean([cost for at, cost in taken if at is place]) for place in places]
         self.costs |= {(work, command): cost for work, cost in zip(works, costs, strict=True)}
-        return (large.cpu - start_up.cpu) / max(small.cpu - start_up.cpu, 0.001)
+        return costs
 
     def _near_the_floor(self, name, workload):
         self._measure(name, workload, [FLOOR, CHECK], CLOSE_ROUNDS)
