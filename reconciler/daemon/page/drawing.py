@@ -100,7 +100,16 @@ def _laid_out(picture: Picture) -> list[Any]:
             layout.xspace, layout.yspace, layout.dw, layout.dh = _ROW_GAP, _COLUMN_GAP, 4, 4
             layout.init_all(optimize=True)
             layout.draw()
+            for layer in layout.layers:
+                _keep_apart([vertex.view for vertex in layer])
+            layout.draw_edges()
     return parts
+
+
+def _keep_apart(column: list[_View]) -> None:
+    """grandalf sometimes puts two boxes of a column too close."""
+    for above, below in pairwise(sorted(column, key=lambda view: view.xy[0])):
+        below.xy = max(below.xy[0], above.xy[0] + (above.w + below.w) / 2 + _ROW_GAP), below.xy[1]
 
 
 def _label(box: Box) -> str:

@@ -3,7 +3,7 @@
 from itertools import combinations
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from reconciler.daemon.page.drawing import draw
@@ -85,6 +85,7 @@ def test_a_secret_that_is_behind_shows_though_the_store_lacks_it(site, board):
 
 @settings(max_examples=60, deadline=None)
 @given(st.sets(st.tuples(st.integers(0, 11), st.integers(0, 11)), max_size=30))
+@example({(1, 2), (6, 5), (3, 2), (4, 5), (5, 2), (7, 6), (5, 6), (0, 8), (2, 8)})
 def test_no_two_boxes_overlap_even_where_states_read_each_other(pairs):
     picture = Picture.of([Arrow(Box("s" * (a + 1)), Box("s" * (z + 1))) for a, z in sorted(pairs) if a != z])
     drawing = draw(picture)
