@@ -41,11 +41,14 @@ class Rule:
         allow_listed: bool = False,
         **more: Any,
     ) -> Finding:
-        """`more` are the finding's other fields. Its severity follows from the first of `old_to_new`."""
+        """`more` are the finding's other fields. Unless given, its severity follows from the first of `old_to_new`."""
         certainty: Certainty = "confirmed" if sure else "suspected"
         change, kind = next(iter(more.get("old_to_new", ())), ("", None)), more.pop("kind", self.kind)
-        level = severity(kind, address, attribute, options, certainty, harm, change, allow_listed=allow_listed)
-        more = {"severity": level, "summary": Summary(summary) if isinstance(summary, str) else summary} | more
+        if "severity" not in more:
+            more["severity"] = severity(
+                kind, address, attribute, options, certainty, harm, change, allow_listed=allow_listed
+            )
+        more["summary"] = Summary(summary) if isinstance(summary, str) else summary
         more |= advice.fields()
         return Finding(rule=self.name, kind=kind, address=address, attribute=attribute, certainty=certainty, **more)
 

@@ -163,6 +163,7 @@ class Cycle:
         parts.store.verify()
         if self._only is not None:
             theirs = parts.store.targets.records(target.name for target in self._only)
+            # If they have no records, only the whole store tells a renamed target from a first run.
             if unidentified(self._only, theirs or parts.store.targets.records()):
                 async for everything in find_targets_in_groups(parts.entries, None):
                     self.result.busy |= await self._follow(everything) & {target.name for target in self._only}

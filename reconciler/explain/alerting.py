@@ -39,7 +39,7 @@ class Alerting:
                 sinks.add(sink)
         return sorted(sinks)
 
-    def why_quiet(self, finding: Finding, record: TargetRecord) -> str | None:
+    def why_quiet(self, finding: Finding, record: TargetRecord, told: Collection[str]) -> str | None:
         if finding.id in record.waiting:
             return "it is new, and waits out alerts.grace or an apply in progress"
         if not (incident := self._incident_of(finding, record)):
@@ -52,7 +52,6 @@ class Alerting:
                 return f"quiet[{position}] covers it" + f" ({window.reason})" * bool(window.reason)
         if (hold := incident.hold) and hold.covers(finding.severity) and hold.until > self.now:
             return f"its page waits for a pipeline until {format_time(hold.until)}"
-        told = self.told(finding, record)
         reasons = [self._why_not_told(sink, finding, incident) for sink in self.sinks if sink not in told]
         return "; ".join(reasons) or (None if told else "no sink is configured")
 
@@ -66,10 +65,10 @@ class Alerting:
     def _too_mild(self, sink: str, finding: Finding) -> str:
         if reaches(finding.severity, least := self.sinks[sink].min_severity):
             return ""
-        lowered = finding.uncapped and reaches(finding.uncapped, least)
-        return f"{sink} takes nothing below {least}" + f", and max_severity lowers this to {finding.severity}" * bool(
-            lowered
-        )
+        reason = f"{sink} takes nothing below {least}"
+        if finding.uncapped and reaches(finding.uncapped, least):
+            return f"{reason}, and max_severity lowers this to {finding.severity}"
+        return reason
 
     def _incident_of(self, finding: Finding, record: TargetRecord) -> Incident | None:
         incident = self.incidents.get(key_of(finding, record.key_name))

@@ -18,7 +18,7 @@ class Quoting:
         self._run_on = dict.fromkeys(filter(may_run_on, secrets), SENSITIVE)  # a sentence does not show where these end
 
     def instead_of(self, value: str) -> str | None:
-        """None if it may be quoted. Of nobody's values only an IP is, as the others may be part of a password."""
+        """None if it may be quoted. An id, host name or ARN with no owner is withheld: it may be in a password."""
         if self._is_secret(value):
             return SENSITIVE
         if is_ip(value) or self._is_known(value):

@@ -72,8 +72,7 @@ def _copy(copy: Copy, by_id: dict[str, Finding], state: CheckedState, quoting: Q
     _, judgement = judge(copy, facts)
     rule, id_ = rules()[judgement.rule], id_of(copy, judgement, facts)
     assert isinstance(rule, CopyRule | ReviewRule)
-    finding = by_id.get(id_)
-    finding = finding or next((f for f in state.findings if _is_about(f, copy, judgement)), None)
+    finding = by_id.get(id_) or next((f for f in state.findings if _is_about(f, copy, judgement)), None)
     return ExplainedCopy(
         address=copy.dependent.address,
         attribute=copy.attribute,
@@ -107,4 +106,4 @@ def _why_quiet(found: Finding, state: CheckedState, told: list[str]) -> str | No
         return state.ignored[found.id]
     if found.severity == "info" and not told:
         return "max_severity lowers it to info" if found.uncapped else "by default, info alerts nobody"
-    return state.alerting.why_quiet(found, state.record) if state.alerting else None
+    return state.alerting.why_quiet(found, state.record, told) if state.alerting else None

@@ -15,7 +15,7 @@ from reconciler.resources.eip import ATTACHMENT
 from reconciler.resources.replacement import effect_of_repair, is_disposable
 
 TYPED_IN = "Correct the address where the configuration spells it out"
-_PROVISIONS = ("terraform_data", "null_resource")  # and does nothing else
+_ONLY_RUN_PROVISIONERS = ("terraform_data", "null_resource")
 
 
 def planned_change(change: IpChange) -> str:
@@ -43,7 +43,9 @@ def for_value(value: PlannedValue, evidence: Evidence, workdir: Workdir) -> Advi
         again = Action("apply", workdir, (f"-replace={for_terraform(dependent.address)}",))
         # Inside the instance, a reference to its own Elastic IP would be a cycle.
         own = "Move the instance's own provisioner to a `terraform_data` for that." * (dependent is change.owner)
-        return Advice("review", again if dependent.type in _PROVISIONS else Action(), step, Prevention(prevention, own))
+        return Advice(
+            "review", again if dependent.type in _ONLY_RUN_PROVISIONERS else Action(), step, Prevention(prevention, own)
+        )
     if value.is_ignored:
         step = f"A second apply may leave {value.attribute} as it is, because of ignore_changes. "
         return review(workdir, f"{step}Correct it by hand, or stop ignoring it and read the plan", prevention)

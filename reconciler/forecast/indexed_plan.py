@@ -117,7 +117,7 @@ class IndexedPlan:
         return tuple(filter(self._matters, sources))
 
     def values_read(self, entry: PlanEntry, argument: str) -> tuple[Source, ...]:
-        """Less those that only a condition tests, and less the way there, so that equal ones compare so."""
+        """What the argument takes its value from. The references on the way are cleared, so equal reads match."""
         reads = self.reads_at(entry.addr, entry.block.arguments.get(argument))
         return tuple(read._replace(via=(), within=()) for read in reads if read.form != "derived")
 

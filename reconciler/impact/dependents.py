@@ -127,7 +127,7 @@ class ValueDependents:
         return [node for target, address in found for node in self._in.get(target, ()) if node.item.address == address]
 
     def _hosts_meant(self, node: Node) -> tuple[set[str], bool, bool]:
-        """Then whether a reference or a shared VPC says so, and whether its own VPC is known."""
+        """The hosts that it may mean, whether a reference or a shared VPC says so, and whether its VPC is known."""
         linked = node.owners or [each for each in self._owners if _leads_to(node, each, self._known.resource(each))]
         around = node.state.facts.networks.around(node.item)
         nearby = [other for other in linked or self._owners if other.network in around]

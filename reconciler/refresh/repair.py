@@ -10,7 +10,7 @@ from reconciler.refresh.explain import KnownChanges
 from reconciler.refresh.followers import meant_changes, only_new_versions, staying_behind
 from reconciler.resources.eip import ATTACHMENT
 from reconciler.resources.replacement import is_disposable
-from reconciler.state.copies import values_in
+from reconciler.state.copies import values_held
 
 _MOST_NAMED = 5
 
@@ -97,7 +97,7 @@ def _rekeyed(acting: Sequence[Change], stale: dict[str, list[Finding]]) -> set[s
 def _unexplained(change: Change, stale: Sequence[Finding]) -> list[str]:
     """The attributes that are known to change, other than by losing an old value."""
     before, after = (_known(side, change.unknown) or {} for side in (change.before, change.after))
-    held, coming = ({token.value for token in values_in(side)} for side in (before, after))
+    held, coming = values_held(before), values_held(after)
     explanation = KnownChanges()
     for old, new in (pair for finding in stale for pair in finding.old_to_new):
         explanation.learn_address(old, sorted({"", new or "", *(coming - held)}))

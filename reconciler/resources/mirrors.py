@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reconciler.model.findings import digest
 from reconciler.model.identifiers import kind_of, stored_form
 from reconciler.model.summaries import Fact
-from reconciler.state.copies import values_in
+from reconciler.state.copies import values_held
 from reconciler.state.model import Resource
 
 # These blocks of an instance reflect what is attached to it, except where the code sets one of these arguments.
@@ -82,7 +82,7 @@ def has_right_twin(resource: Resource, attribute: str, old: str) -> bool:
     pair = _TWINS.get(resource.type, ())
     if attribute not in pair:
         return False
-    held = {token.value for token in values_in([resource.attributes.get(name) for name in pair if name != attribute])}
+    held = values_held([resource.attributes.get(name) for name in pair if name != attribute])
     return old not in held and kind_of(old) in map(kind_of, held)
 
 
@@ -108,6 +108,6 @@ def mirror_facts(child: Resource) -> Iterator[Fact]:
         return
     parent, reflected = _CHILDREN[child.type]
     direction = child.text("type") or {True: "egress", False: "ingress", None: ""}[child.flag("egress")]
-    values = {"", *(token.value for token in values_in(list(child.attributes.values())))}
+    values = {"", *values_held(list(child.attributes.values()))}
     for attribute in [direction] if direction in reflected.split() else reflected.split():
         yield from (mirror_fact(child.text(parent), attribute, value) for value in values)

@@ -36,7 +36,8 @@ async def explain_targets(
         answer = explained(_checked(scan, alerting), covers, values, quoting := _quoting(scan, secrets, question))
         if answer and not scan.graph and scan.target.code:
             graph = await scanner.code.graph(workers, scan.target, scan.loaded.indexed.state)
-            answer = explained(_checked(replace(scan, graph=graph), alerting), covers, values, quoting)
+            if graph:
+                answer = explained(_checked(replace(scan, graph=graph), alerting), covers, values, quoting)
         targets += [answer] if answer else []
     if scans and not targets:
         states = [SearchedState(facts_of(scan), scan.is_secret) for scan in scans]

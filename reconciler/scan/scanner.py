@@ -193,7 +193,7 @@ class Scanner:
             history = item.archive.with_owners_of(named, item.history) if item.archive else item.history
             lineage, ids = loaded.indexed.state.lineage, loaded.indexed.by_id  # these may be imported into a new one
             entries = [entry for entry in history if entry.lineage == lineage or entry.owned.resource_id in ids]
-            # Offline, a state that the last cycle saw is behind what EC2 showed then, which is therefore no past.
+            # Offline, an unchanged state lacks the newer values that EC2 showed. Those are current, not past.
             seen = self.index.summaries.get(target.name)
             is_behind = not self._ec2 and seen and seen.lineage_serial == item.lineage_serial
             past = [entry.owned for entry in entries if entry.released_at or not is_behind]

@@ -68,7 +68,7 @@ def values_in(value: Any) -> Iterator[Token]:
 
 
 def values_quoted(text: str | None) -> list[Token]:
-    """In our own words, which quote a value as it is spelled and without what stood around it."""
+    """In a finding's text, which may quote `10-0-1-5` without the host name that it came from."""
     return [*values_in(text), *find_dashed_ips(text or "")]
 
 

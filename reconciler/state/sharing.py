@@ -13,7 +13,7 @@ def share_strings(state: State) -> None:
     for resource in state.resources:
         resource.attributes = _shared(resource.attributes, _DEEPEST)
         resource.type, resource.provider = _first(resource.type), _first(resource.provider)
-        resource.sensitive = _first(resource.sensitive)
+        resource.dependencies, resource.sensitive = _first(resource.dependencies), _first(resource.sensitive)
 
 
 @lru_cache(maxsize=1 << 14)  # what `sys.intern` keeps is never freed in Python 3.12

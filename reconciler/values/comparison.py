@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Literal
 
@@ -91,7 +92,6 @@ class Comparison:
         self.dropped = {owned.value for owned in left if owned.resource_id not in links.managed}
         self.resources = {r: self._compare(r, account_region) for r, account_region in indexed.account_regions.items()}
         self._past_owners = grouped((owned.value, owned) for owned in past)
-        self._past_by_id = grouped((owned.resource_id, owned) for owned in past)
         self._proven = {s.account_region for s in self.resources.values() if s.seen}
         self.ips_now = {resource: compared.ips_now() for resource, compared in self.resources.items()}
         self.owners = grouped((ip, resource) for resource, ips in self.ips_now.items() for ip in ips)
@@ -263,6 +263,10 @@ class Comparison:
         had = [*host.recorded, *(self._past_by_id.get(host.resource.id, ()) if status == "past" else ())]
         lost = [owned for owned in had if owned.value not in self.ips_now[host.resource]]
         return next((owned for name in _IP_AWS_PARTS for owned in lost if owned.attribute == name), None)
+
+    @cached_property
+    def _past_by_id(self) -> dict[str, list[OwnedValue]]:
+        return grouped((owned.resource_id, owned) for owned in self.past)
 
     def _has_floated(self, ip: str, was_on: ResourceComparison) -> bool:
         """What points at an IP that another node has taken over may mean the IP, and not its first node."""

@@ -180,7 +180,7 @@ class Bench:
                 yield Verdict(work, "at most 12x the time", measured, large / small <= 12)
 
     def _growth(self, works, command, rounds, repeats=1):
-        """From the second to the third, less the first."""
+        """`works` are start-up alone, a small size and a large one. Gives large / small, each less start-up."""
         start_up, small, large = self._in_turns(works, command, rounds, repeats)
         return (large.cpu - start_up.cpu) / max(small.cpu - start_up.cpu, 0.001)
 

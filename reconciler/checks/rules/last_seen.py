@@ -77,7 +77,7 @@ def _unread(copy: Copy, seen: Finding, facts: Facts) -> str | None:
 
 
 def _rests_on_a_state(value: str, facts: Facts) -> bool:
-    """Offline, only a state says that an instance has the IP, and it said so when EC2 showed otherwise."""
+    """Offline, a state that records the IP proves nothing: it also did while EC2 showed another."""
     return facts.comparison.views is None and any(each.owned.type in WATCHED for each in facts.index.ip_owners[value])
 
 

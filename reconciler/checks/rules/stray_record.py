@@ -11,8 +11,9 @@ from reconciler.values.facts import Facts
 def _suspects(facts: Facts) -> dict[Copy, Judgement]:
     found, records = dict[Copy, Judgement](), facts.host_records
     for value, copies in facts.indexed.copies.items() if records.hosts else ():
-        strays = list(filter(records.is_stray, copies)) if is_ip(value) else []
-        if strays and value not in facts.comparison.old_values:
+        if not is_ip(value) or value in facts.comparison.old_values:
+            continue
+        if strays := list(filter(records.is_stray, copies)):
             # If it has an owner, the IP is right for everything but these records.
             for group in ([stray] for stray in strays) if guesses.has_owner(value, facts) else [copies]:
                 typed = all(records.serves_every_host(c.dependent, value) for c in group if records.is_stray(c))
