@@ -72,8 +72,9 @@ def test_a_working_directory_stays_locked_across_a_reload(site):
         assert log.read_text().split() == ["start"]
     finally:
         gate.touch()
-    eventually(lambda: daemon.metric("cycles_total", scope="complete") == 2)
-    assert log.read_text().split() == ["start", "end", "start", "end"]
+    eventually(lambda: {event["target"] for event in daemon.events("refresh")} == set("abc"))
+    # `a` was busy during the reload, so it is checked again, and a third run may have begun.
+    assert log.read_text().split()[:4] == ["start", "end", "start", "end"]
 
 
 @pytest.mark.parametrize("broken", ["Metrics.count_targets", "_send_heartbeat"])
