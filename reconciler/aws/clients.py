@@ -11,7 +11,6 @@ from functools import cache
 from http import HTTPStatus
 from typing import Any
 
-import boto3
 import botocore.session
 from botocore import exceptions
 from botocore.config import Config
@@ -119,7 +118,7 @@ class Clients:
     def default_region(self, access: Access) -> str:
         with translated(access):
             session = self._session(Access(profile=access.profile))
-            return access.region or os.environ.get("AWS_REGION") or session.region_name or ""
+            return access.region or os.environ.get("AWS_REGION") or session.get_config_variable("region") or ""
 
     def for_states(self, access: Access) -> Access:
         """Any region of the partition will do, as S3 redirects us to the bucket's own."""
@@ -159,7 +158,9 @@ class Clients:
             raise exceptions.NoCredentialsError
         older = older_endpoint(service)
         try:
-            client = session.client(service, region_name=access.region or None, endpoint_url=older, config=config)
+            client = session.create_client(
+                service, access.region or None, endpoint_url=older, config=config
+            )
         except ValueError:
             variable = f"AWS_{service.upper()}_ENDPOINT" if older else "AWS_ENDPOINT_URL"
             raise AwsError(f"the AWS endpoint is not a URL; see {variable}", subject="the AWS endpoint") from None
@@ -183,12 +184,12 @@ class Clients:
         key = (replace(access, region=None), partition_of(access.region or "") if access.role_arn else "")
         with self._lock:
             if key not in self._sessions:
-                core = botocore.session.Session(profile=access.profile)
+                core = botocore.session.Session(profile=access.profile)  # boto3 adds only imports that we do not use
                 core.register_component("data_loader", self._loader)
                 core.register_component("response_parser_factory", ParserFactory())
                 if access.role_arn:
                     core.register_component("credential_provider", CredentialResolver([self._role(access)]))
-                self._sessions[key] = boto3.Session(botocore_session=core)
+                self._sessions[key] = core
             return self._sessions[key]
 
     def _role(self, access: Access) -> "_AssumedRole":

@@ -82,12 +82,9 @@ def finish(
     faults: Sequence[str] = (),
 ) -> int:
     """Print the report, and give the exit code. An error wins over findings."""
-    from rich.console import Console
-
     from reconciler.report.data import report_data
     from reconciler.report.markdown import render_markdown
     from reconciler.report.sarif import sarif_data
-    from reconciler.report.text import print_text
 
     errors = errors_of(reports, faults)
     if form == LintFormat.SARIF:
@@ -97,6 +94,10 @@ def finish(
     elif form == Format.MARKDOWN:
         print(render_markdown(reports, verbose=verbose))
     else:
+        from rich.console import Console
+
+        from reconciler.report.text import print_text
+
         print_text(Console(), reports, verbose=verbose)
     for error in errors:
         complain(error)

@@ -15,15 +15,19 @@ if TYPE_CHECKING:
 REDACTED = "[redacted]"
 _SHORTEST_SECRET = 4
 _secrets: tuple[str, ...] = ()
+_level, _on_terminal = "info", False
 
 
 class _LoadedOnUse:
-    """structlog would double the time that a shell waits for a completion."""
+    """structlog is slow to import, and most commands log nothing."""
 
     def __getattr__(self, name: str) -> Any:
         import structlog
 
-        return getattr(structlog.get_logger(), name)
+        renderer = structlog.dev.ConsoleRenderer() if _on_terminal else structlog.processors.JSONRenderer()
+        steps: Any = [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), _redact, renderer]
+        filtering = structlog.make_filtering_bound_logger(_level)
+        return getattr(structlog.wrap_logger(structlog.WriteLogger(sys.stderr), steps, filtering), name)
 
 
 log = cast("FilteringBoundLogger", _LoadedOnUse())
@@ -67,14 +71,8 @@ class BestEffort:
 
 
 def configure(level: str) -> None:
-    import structlog
-
-    renderer: Any = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
-    structlog.configure(
-        processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), _redact, renderer],
-        wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
-    )
+    global _level, _on_terminal
+    _level, _on_terminal = level, sys.stderr.isatty()
     # Libraries log URLs and request bodies, which hold tokens.
     logging.getLogger().addHandler(logging.NullHandler())
 

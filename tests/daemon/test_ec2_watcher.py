@@ -1,11 +1,11 @@
 import asyncio
+import json
 import signal
 import threading
 from contextlib import ExitStack
 from datetime import UTC, datetime
 
 import pytest
-from structlog.testing import capture_logs
 
 from reconciler.config.load import load_config
 from reconciler.cycle.context import Cycle
@@ -196,14 +196,14 @@ def test_a_data_source_is_checked_for_an_ip_and_not_for_a_setting(site, watch):
         ("DescribeNatGateways", "part of a poll of EC2 failed", ["web"]),
     ],
 )
-def test_a_failed_poll_is_logged_and_loses_no_change(site, watch, action, event, noticed):
+def test_a_failed_poll_is_logged_and_loses_no_change(site, watch, capsys, action, event, noticed):
     put(site.folder, "reader", data("aws_nat_gateway", "out", b.ident("nat", "out"), public_ip=b.EIP))
     site.aws.put(WEB, DB, b.live_nat("out"))
     watched = watch()
     site.aws.put(RESTARTED, DB, b.live_nat("out"))
     site.aws.deny(action=action)
-    with capture_logs() as logs:
-        assert watched.poll(check=False) == noticed
+    assert watched.poll(check=False) == noticed
+    logs = map(json.loads, capsys.readouterr().err.splitlines())
     assert action in next(entry["error"] for entry in logs if entry["event"] == event)
     site.aws.recover()
     assert watched.poll() == ["web"]

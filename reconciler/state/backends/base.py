@@ -73,7 +73,7 @@ def describe_lock(info: bytes | str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class SourceContext:
-    clients: Callable[[], "Clients"]  # a function, so that a local state costs no boto3 import
+    clients: Callable[[], "Clients"]  # a function, so that a local state costs no botocore import
     base: Path = Path()  # where relative paths start
     access: Access = field(default_factory=Access)
     max_bytes: int = DEFAULT_MAX_BYTES
