@@ -62,6 +62,8 @@ class _Ec2Parser(EC2QueryParser):  # type: ignore[misc]
             return lambda node: node.text or ""
         if shape.type_name == "boolean":
             return lambda node: node.text == "true"
+        if shape.type_name == "integer":
+            return lambda node: int(node.text or "")
         if shape.type_name == "list":
             item = self._reader(shape.member, namespace)
             return lambda node: list(map(item, node))

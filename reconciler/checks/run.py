@@ -17,8 +17,8 @@ def check(facts: Facts) -> list[Finding]:
     for rule in judge.finding_rules():
         if rule.refile and found:
             found = {finding.id: finding for finding in merged(rule.refile(facts, list(found.values())))}
-        new = merged(rule.find(facts.in_time(), list(found.values())))
-        found |= {finding.id: _located(finding, facts) for finding in new}
+        if new := list(rule.find(facts.in_time(), list(found.values()))):
+            found |= {finding.id: _located(finding, facts) for finding in merged(new)}
     findings = with_safe_applies(in_order(found.values()), facts.resources) if found else []
     return in_order(capped(_with_repository(finding, facts), facts.options.max_severity) for finding in findings)
 

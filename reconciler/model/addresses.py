@@ -98,7 +98,7 @@ def block_of(address: str) -> str:
 
 def spell(module: str, mode: str, type_: str, name: str, key: int | str | None) -> str:
     """Finding ids and incident keys are made from this spelling. A command needs `for_terraform` of it."""
-    return ".".join(part for part in (module, "data" if mode == "data" else "", type_, name) if part) + _spell_key(key)
+    return ".".join(filter(None, (module, "data" if mode == "data" else "", type_, name))) + _spell_key(key)
 
 
 def as_in_state(address: str) -> str:

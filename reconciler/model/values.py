@@ -108,7 +108,7 @@ def find_ips(text: str) -> Iterator[Token]:
     for match in _IPV4.finditer(text):
         if not _is_network(match, match[0]):
             yield Token(match[0], match[0], match.start())
-    for match in _HOST.finditer(text):
+    for match in _HOST.finditer(text) if "-" in text else ():
         yield Token((match[1] or match[2]).replace("-", "."), match[0], match.start())
     if ":" in text:
         for match in _IPV6.finditer(text):

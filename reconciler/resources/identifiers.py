@@ -45,7 +45,7 @@ def own_values(resource: Resource, subnet_ips: str, *, watched: bool) -> Iterato
         yield from ((text(name), name) for name in _OWN_PARTS[resource.type] if is_id(text(name)))
     if watched:  # its `arn` only repeats its id
         return
-    for name in _OWN_NAMES:
+    for name in filter(attributes.get, _OWN_NAMES):
         for token in find_values(text(name)):
             if _is_own(token.value, resource, name):
                 yield token.value, name

@@ -8,7 +8,7 @@ from reconciler.aws.ec2 import Listing, Lookup, RegionReader, needed
 from reconciler.model.live import Attributes
 from reconciler.model.summaries import Link
 from reconciler.resources.base import Tag, WatchedType, tags
-from reconciler.resources.network_interface import Interface
+from reconciler.resources.network_interface import PrivateIp
 from reconciler.state.model import Resource
 from reconciler.state.values import members
 
@@ -16,11 +16,27 @@ PUBLIC = ("public_ip", "public_dns")  # what an Elastic IP or a restart changes
 INTERFACE_BLOCKS = ("network_interface", "primary_network_interface")
 
 
+class _Attachment(TypedDict, total=False):
+    DeviceIndex: int
+    NetworkCardIndex: int
+
+
+class _Association(TypedDict, total=False):
+    PublicIp: str
+
+
+class _Interface(TypedDict, total=False):
+    Association: _Association
+    Attachment: _Attachment
+    Ipv6Addresses: list[dict[str, str]]
+    PrivateIpAddresses: list[PrivateIp]
+
+
 class Instance(TypedDict, total=False):
     InstanceId: str
     InstanceType: str
     LaunchTime: datetime
-    NetworkInterfaces: list[Interface]
+    NetworkInterfaces: list[_Interface]
     PrivateDnsName: str
     PrivateIpAddress: str
     PublicDnsName: str

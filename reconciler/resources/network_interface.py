@@ -17,8 +17,6 @@ class Attachment(TypedDict, total=False):
     AttachmentId: str
     InstanceId: str
     Status: str
-    DeviceIndex: int
-    NetworkCardIndex: int
 
 
 class PrivateIp(TypedDict, total=False):

@@ -72,8 +72,9 @@ class Loader:
         state, blob = source.load()
         if self.for_long:
             share_strings(state)
-        folder = Path(target.refresh.workdir) if target.refresh else source.workdir or Path(source.identity).parent
-        target_state = TargetState(state, source.identity, dict(remote_states(state, folder)))
+        identity = source.identity
+        folder = Path(target.refresh.workdir) if target.refresh else source.workdir or Path(identity).parent
+        target_state = TargetState(state, identity, dict(remote_states(state, folder)))
         return LoadedState(
             IndexedState(state),
             source.location,

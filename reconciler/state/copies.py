@@ -3,7 +3,7 @@
 import binascii
 import re
 import zlib
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -80,13 +80,12 @@ def holds_any(value: Any, wanted: Container[str]) -> bool:
     return any(token.value in wanted for token in values_in(value))
 
 
-def _punctuated(value: Any) -> Iterable[str]:
-    """Blocks are mostly keys such as `http_tokens`, which are not worth a search."""
-    return (
-        [text for text in strings(value) if "_" not in text or not text.isidentifier()]
-        if isinstance(value, list | dict)
-        else ()
-    )
+def _in_attribute(value: Any) -> Sequence[Token]:
+    if isinstance(value, str):
+        return find_values(value)
+    # Blocks are mostly keys such as `http_tokens`, which are not worth a search.
+    texts = strings(value) if isinstance(value, (list, dict)) else ()
+    return [token for text in texts if "_" not in text or not text.isidentifier() for token in find_values(text)]
 
 
 def add_copies(
@@ -94,7 +93,7 @@ def add_copies(
 ) -> None:
     """Adds every value in a resource, outside the attributes in which it records its own."""
     # By type and attribute, the last value and its tokens. The next resource of the type often has the same value.
-    last_of_type: dict[str, dict[str, tuple[Any, list[Token]]]] = {}
+    last_of_type: dict[str, dict[str, tuple[Any, Sequence[Token]]]] = {}
     for resource in state.resources:
         if resource.deposed:
             continue
@@ -105,7 +104,6 @@ def add_copies(
         for name in names if "id" in own or not attributes.get("id") else (*names, "id"):
             value, known = attributes[name], last.get(name)
             if known is None or known[0] != value:
-                texts = (value,) if isinstance(value, str) else _punctuated(value)
-                known = last[name] = value, [token for text in texts for token in find_values(text)]
+                known = last[name] = value, _in_attribute(value)
             for token in known[1]:
                 index.setdefault(token.value, []).append(Copy(resource, name, token))

@@ -43,6 +43,10 @@ class MultiMap(Generic[K, V]):
     def __getitem__(self, key: K) -> list[V]:
         return [value for _, value in self._entries.get(key, ())]
 
+    def among(self, keys: Iterable[K]) -> list[K]:
+        """Those of the keys that have a value."""
+        return list(filter(self._entries.__contains__, keys))
+
     def put(self, target: str, items: Iterable[tuple[K, V]]) -> None:
         self.drop(target)
         keys = self._keys[target] = []

@@ -30,8 +30,7 @@ class _Move(NamedTuple):
 
 def _move_of(facts: Facts, ip: str) -> _Move | None:
     managed, owners = facts.index.links.managed, facts.index.ip_owners[ip]
-    if not (links := facts.index.links.of_eip("", ip)):
-        return None
+    links = facts.index.links.of_eip("", ip)
     declared = [place for link in links for place in managed[link.instance]]
     if live := facts.comparison.live_eip(ip):
         hosts = list(managed[live.instance])
@@ -45,9 +44,9 @@ def _move_of(facts: Facts, ip: str) -> _Move | None:
 
 def _moves(facts: Facts, found: Iterable[Finding]) -> list[_Move]:
     changed = {ip for each in found for pair in each.old_to_new for ip in pair if ip}
-    held = (ip for ip in (*facts.indexed.copies, *facts.comparison.owners) if ip in facts.index.ip_owners)
-    ips = {*changed, *held, *(link.public_ip for link in facts.indexed.links.eips)}
-    return [move for ip in sorted(ips) if ip and (move := facts.once(_move_of, ip))]
+    held = facts.index.ip_owners.among({*facts.indexed.copies, *facts.comparison.owners})
+    ips = facts.index.links.eips.among({*changed, *held, *(link.public_ip for link in facts.indexed.links.eips)})
+    return [move for ip in sorted(ips) if (move := facts.once(_move_of, ip))]
 
 
 def _find(facts: Facts, found: Sequence[Finding]) -> Iterator[Finding]:

@@ -26,8 +26,8 @@ def _find(facts: Facts, found: Sequence[Finding]) -> Iterator[Finding]:
 def _vpcs(facts: Facts) -> Iterator[tuple[str, dict[str, str]]]:
     """Those of which this state holds a NAT IP, in the states that have gained one."""
     index, seen = facts.index, set[str]()
-    for owner in (owner for ip in facts.indexed.copies if ip in index.ip_owners for owner in index.ip_owners[ip]):
-        if is_nat_ip(owner.owned) and owner.value not in seen and index.summaries[owner.target].new_nat_ips:
+    for owner in (owner for ip in index.ip_owners.among(facts.indexed.copies) for owner in index.ip_owners[ip]):
+        if index.summaries[owner.target].new_nat_ips and is_nat_ip(owner.owned) and owner.value not in seen:
             seen.update(ips := nat_ips_beside(owner.value, index.summaries[owner.target]))
             yield owner.target, ips
 

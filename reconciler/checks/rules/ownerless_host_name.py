@@ -11,11 +11,13 @@ from reconciler.values.facts import Facts
 def _suspects(facts: Facts) -> dict[Copy, Judgement]:
     found: dict[Copy, Judgement] = {}
     for value, copies in facts.indexed.copies.items():
+        if value in facts.comparison.owners or value in facts.comparison.old_values:
+            continue
         if is_ip_aws_name(value):  # an interface has such names that no state records, so a typed one may well be right
             copies = [copy for copy in copies if facts.host_records.hosts_behind(copy.dependent)]
         elif not (is_ip(value) and any(t.is_hostname and t.text not in facts.indexed.eip_names for _, _, t in copies)):
             continue
-        if value not in facts.comparison.old_values and not guesses.has_owner(value, facts):
+        if not guesses.has_owner(value, facts):
             found |= guesses.suspect(copies, facts)
     return found
 
