@@ -10,7 +10,8 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome")
+_SHELL = "chromium-headless-shell"  # it draws no browser window, which halves the CPU of a page test
+_NAMES = (_SHELL, "chromium", "chromium-browser", "google-chrome")
 _FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -30,7 +31,7 @@ def find_chromium():
     if not _found() and os.geteuid() == 0 and shutil.which("apt-get"):
         with Path(tempfile.gettempdir(), "reconciler-chromium.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # parallel test workers would fight over apt
-            for words in [] if _found() else (["update"], ["install", "-y", "--no-install-recommends", "chromium"]):
+            for words in [] if _found() else (["update"], ["install", "-y", "--no-install-recommends", _SHELL]):
                 subprocess.run(["apt-get", "-q", *words], env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
     if path := _found():
         return path
