@@ -158,9 +158,7 @@ class Clients:
             raise exceptions.NoCredentialsError
         older = older_endpoint(service)
         try:
-            client = session.create_client(
-                service, access.region or None, endpoint_url=older, config=config
-            )
+            client = session.create_client(service, access.region or None, endpoint_url=older, config=config)
         except ValueError:
             variable = f"AWS_{service.upper()}_ENDPOINT" if older else "AWS_ENDPOINT_URL"
             raise AwsError(f"the AWS endpoint is not a URL; see {variable}", subject="the AWS endpoint") from None

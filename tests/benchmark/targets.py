@@ -27,6 +27,7 @@ COMMANDS = {
 ONE_STATE, START_UP = "1 state of 200 instances", "1 instance (start-up)"
 ROUNDS, CYCLES, RELOADS, APPLIES = 3, 10, 30, 200
 CLOSE_ROUNDS = 5  # for a ratio near its target: the best of two runs is often still a slow one
+MEAN_ROUNDS = 10
 POLLS, POLL_SECONDS = 12, 10
 
 _HEADS = ((False, ""), (True, ", stale at the head"))
@@ -65,11 +66,11 @@ class Bench:
 
     def many_states(self):
         name = "1,000 states of 10 instances"
-        yield self._near_the_floor(name, Workload(states=1000, instances=10))
+        yield self._near_the_floor(name, Workload(states=1000, instances=10), MEAN_ROUNDS)
         yield from _frugal(f"{CHECK}, {name}", self.costs[name, CHECK], calls=60, megabytes=400)
 
     def large_state(self):
-        yield self._near_the_floor("1 state of 20,000 instances", Workload(instances=20_000))
+        yield self._near_the_floor("1 state of 20,000 instances", Workload(instances=20_000), ROUNDS)
 
     def changed_state(self):
         name = "5,000 states of 2 instances"
@@ -94,7 +95,7 @@ class Bench:
 
     def linked_states(self):
         linked = {f"60 states that each read 4{how}": Chain(60, reads=4, stale=stale) for stale, how in _HEADS}
-        alone, *costs = self._in_turns({"60 unlinked states": Chain(60, reads=0), **linked}, CHAIN, CYCLES)
+        alone, *costs = self._in_turns({"60 unlinked states": Chain(60, reads=0), **linked}, CHAIN, MEAN_ROUNDS)
         for name, cost in zip(linked, costs, strict=True):
             ratio = cost.cpu / alone.cpu
             yield Verdict(f"{CHECK}, {name}", "under 2x the CPU of unlinked ones", f"{ratio:.2f}x", ratio < 2)
@@ -118,7 +119,7 @@ class Bench:
                 (200, "a chain of {} states", partial(Chain, subnets=0, stale=stale)),
             ):
                 sizes = {name.format(n) + how: chain(n) for n in (size, 4 * size)}
-                ratio = self._growth({"1 unlinked state": Chain(1), **sizes}, CHAIN, ROUNDS if stale else CYCLES)
+                ratio = self._growth({"1 unlinked state": Chain(1), **sizes}, CHAIN, ROUNDS if stale else MEAN_ROUNDS)
                 work = f"{CHECK}, {name.format(f'{size} to {4 * size}')}{how}"
                 if stale and chain(size).states > 5:  # each finding lists every state before it
                     yield Verdict(work, "none: the report itself is quadratic", f"{ratio:.1f}x", None)
@@ -194,8 +195,10 @@ class Bench:
         self.costs |= {(work, command): cost for work, cost in zip(works, costs, strict=True)}
         return costs
 
-    def _near_the_floor(self, name, workload):
-        self._measure(name, workload, [FLOOR, CHECK], CLOSE_ROUNDS)
+    def _near_the_floor(self, name, workload, rounds):
+        """By the mean, as the shorter command more often has a whole run within a quiet spell."""
+        with arena(workload) as place:
+            self._race(name, place, [FLOOR, CHECK], rounds, mean)
         ratio = self.costs[name, CHECK].cpu / self.costs[name, FLOOR].cpu
         return Verdict(f"{CHECK}, {name}", "CPU within 1.5x of the floor", f"{ratio:.2f}x", ratio <= 1.5)
 
@@ -205,12 +208,12 @@ class Bench:
         with arena(workload) as place:
             self._race(work, place, commands, rounds)
 
-    def _race(self, work, place, commands, rounds):
+    def _race(self, work, place, commands, rounds, summary=best):
         """In turns, so that a busy spell of the machine falls on all alike."""
         print(f"measuring {work}", file=sys.stderr)
         taken = [[COMMANDS[command](place) for command in commands] for _ in range(rounds)]
         for command, costs in zip(commands, zip(*taken, strict=True), strict=True):
-            self.costs[work, command] = best(costs)
+            self.costs[work, command] = summary(costs)
 
 
 GROUPS = {
