@@ -38,8 +38,9 @@ def best(costs):
 
 
 def mean(costs):
-    """For a ratio with little margin. The same work varies by half, so one lucky run must not decide."""
-    return best(costs)._replace(cpu=statistics.fmean(cost.cpu for cost in costs))
+    """For a ratio. The same work varies by half, and the shorter command more often has a whole lucky run."""
+    wall, cpu, *_ = map(statistics.fmean, zip(*costs, strict=True))
+    return best(costs)._replace(wall=wall, cpu=cpu)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import sys
 from contextlib import ExitStack
 from functools import partial
 
+from reconciler.util.multimap import grouped
 from tests.benchmark.chains import Chain
 from tests.benchmark.contenders import Arena, arena, best, mean
 from tests.benchmark.cycles import after_applies, complete_and_changed, cycles, growth_over_reloads, polls
@@ -95,19 +96,15 @@ class Bench:
 
     def linked_states(self):
         linked = {f"60 states that each read 4{how}": Chain(60, reads=4, stale=stale) for stale, how in _HEADS}
-        alone, *costs = self._in_turns({"60 unlinked states": Chain(60, reads=0), **linked}, CHAIN, MEAN_ROUNDS)
+        alone, *costs = self._in_turns({"60 unlinked states": Chain(60, reads=0), **linked}, [CHAIN], MEAN_ROUNDS)
         for name, cost in zip(linked, costs, strict=True):
             ratio = cost.cpu / alone.cpu
             yield Verdict(f"{CHECK}, {name}", "under 2x the CPU of unlinked ones", f"{ratio:.2f}x", ratio < 2)
 
     def hand_offs(self):
-        names = "1,000 states of 10 instances", "1,000 states of 10 instances and 5 hand-offs"
-        print(f"measuring {names[1]}", file=sys.stderr)
-        with arena(Workload(states=1000, instances=10)) as plain, arena(Linked(states=1000, instances=10)) as linked:
-            taken = [(plain.check(), linked.check()) for _ in range(CLOSE_ROUNDS)]
-        without, with_them = map(best, zip(*taken, strict=True))
-        self.costs.setdefault((names[0], CHECK), without)
-        self.costs[names[1], CHECK] = with_them
+        name, size = "1,000 states of 10 instances", {"states": 1000, "instances": 10}
+        works = {name: Workload(**size), f"{name} and 5 hand-offs": Linked(**size)}
+        without, with_them = self._in_turns(works, [CHECK], MEAN_ROUNDS)
         work, ratio = f"{CHECK}, 1,000 states with 5 hand-offs each", with_them.cpu / without.cpu
         yield Verdict(work, "under 1.5x the CPU of the same with none", f"{ratio:.2f}x", ratio < 1.5)
 
@@ -168,13 +165,11 @@ class Bench:
         yield Verdict(f"daemon, {RELOADS} SIGHUPs", "under 40 MB more", f"{added:.0f} MB", added < 40)
 
     def growth(self):
-        self._measure(START_UP, Workload(instances=1), [CHECK, TEXT, FIRST_RUN, NEXT_RUN], ROUNDS)
         for what, size, name, workload, commands in GROWTH:
-            sizes = name.format(size), name.format(10 * size)
-            self._measure(sizes[0], workload(size), commands, ROUNDS)
-            self._measure(sizes[1], workload(10 * size), commands, 1)
-            for command in commands:
-                start_up, small, large = (self.costs[work, command].wall for work in (START_UP, *sizes))
+            sizes = {name.format(n): workload(n) for n in (size, 10 * size)}
+            costs = self._in_turns({START_UP: Workload(instances=1), **sizes}, commands, 2, repeats=2)
+            for position, command in enumerate(commands):
+                start_up, small, large = (cost.wall for cost in costs[position :: len(commands)])
                 net = (large - start_up) / max(small - start_up, 0.001)
                 measured = f"{large / small:.1f}x ({net:.1f}x without start-up)"
                 work = f"{command}, {size:,} to {10 * size:,} {what}"
@@ -182,38 +177,34 @@ class Bench:
 
     def _growth(self, works, command, rounds, repeats=1):
         """`works` are start-up alone, a small size and a large one. Gives large / small, each less start-up."""
-        start_up, small, large = self._in_turns(works, command, rounds, repeats)
+        start_up, small, large = self._in_turns(works, [command], rounds, repeats)
         return (large.cpu - start_up.cpu) / max(small.cpu - start_up.cpu, 0.001)
 
-    def _in_turns(self, works, command, rounds, repeats=1):
-        """The first two are repeated within each round, so that they see as much of a busy spell as a long third."""
-        print(f"measuring {list(works)[-1]}", file=sys.stderr)
-        with ExitStack() as stack:
-            places = [stack.enter_context(arena(workload)) for workload in works.values()]
-            taken = [(place, COMMANDS[command](place)) for place in (places[:2] * repeats + places[2:]) * rounds]
-        costs = [mean([cost for at, cost in taken if at is place]) for place in places]
-        self.costs |= {(work, command): cost for work, cost in zip(works, costs, strict=True)}
-        return costs
-
     def _near_the_floor(self, name, workload, rounds):
-        """By the mean, as the shorter command more often has a whole run within a quiet spell."""
-        with arena(workload) as place:
-            self._race(name, place, [FLOOR, CHECK], rounds, mean)
-        ratio = self.costs[name, CHECK].cpu / self.costs[name, FLOOR].cpu
+        floor, check = self._in_turns({name: workload}, [FLOOR, CHECK], rounds)
+        ratio = check.cpu / floor.cpu
         return Verdict(f"{CHECK}, {name}", "CPU within 1.5x of the floor", f"{ratio:.2f}x", ratio <= 1.5)
 
-    def _measure(self, work, workload, commands, rounds):
-        if all((work, command) in self.costs for command in commands):
-            return  # an earlier group has measured it
-        with arena(workload) as place:
-            self._race(work, place, commands, rounds)
+    def _in_turns(self, works, commands, rounds, repeats=1):
+        """The mean of each command, work by work.
 
-    def _race(self, work, place, commands, rounds, summary=best):
-        """In turns, so that a busy spell of the machine falls on all alike."""
+        The first two works are repeated within each round, so that they see as much of a busy spell as a long third.
+        """
+        print(f"measuring {list(works)[-1]}", file=sys.stderr)
+        with ExitStack() as stack:
+            places = [(work, stack.enter_context(arena(workload))) for work, workload in works.items()]
+            turns = (places[:2] * repeats + places[2:]) * rounds
+            taken = grouped(((work, each), COMMANDS[each](place)) for work, place in turns for each in commands)
+        costs = {key: mean(runs) for key, runs in taken.items()}
+        self.costs |= costs | self.costs  # the table keeps what an earlier group measured
+        return list(costs.values())
+
+    def _race(self, work, place, commands, rounds):
+        """The best run of each command."""
         print(f"measuring {work}", file=sys.stderr)
         taken = [[COMMANDS[command](place) for command in commands] for _ in range(rounds)]
         for command, costs in zip(commands, zip(*taken, strict=True), strict=True):
-            self.costs[work, command] = summary(costs)
+            self.costs[work, command] = best(costs)
 
 
 GROUPS = {

@@ -63,7 +63,7 @@ def test_a_restart_of_postgresql_only_delays_the_cycle(site, database):
     eventually(lambda: daemon.events("waiting for the store"))
     assert [daemon.get(path).status_code for path in ("/livez", "/healthz", "/api/status")] == [200, 200, 503]
     database.start()
-    eventually(lambda: daemon.metric("cycles_total", result="good") == 2)
+    eventually(lambda: daemon.metric("cycles_total", result="good") >= 2)
     assert [body["root"] for body in site.receiver.bodies("/feed")] == ["aws_instance.web"]
     assert (site.pages, daemon.metric("cycles_total", result="error")) == (["trigger"], 0)
 

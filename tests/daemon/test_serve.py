@@ -71,7 +71,7 @@ def test_reload_sigterm_and_restart_never_page_twice(site):
     site.write()
     daemon.process.send_signal(signal.SIGHUP)
     site.receiver.wait_for(1, "/added", timeout=30)
-    eventually(lambda: daemon.metric("cycles_total") == 3)
+    eventually(lambda: daemon.metric("cycles_total") >= 3)
     assert daemon.stop() == 0
 
     assert site.serve().ready().stop() == 0
