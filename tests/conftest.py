@@ -61,6 +61,8 @@ def receiver():
 @pytest.fixture
 def site(tmp_path, aws, receiver, monkeypatch):
     monkeypatch.setattr("reconciler.alerts.sink_worker._PAUSES", (0.01, 0.01))
+    # On a busy machine, a read that takes a few seconds would split one cycle's targets into groups.
+    monkeypatch.setattr("reconciler.cycle.context.PAUSE_SECONDS", 60)
     site = Site(tmp_path, aws, receiver)
     yield site
     for daemon in site.daemons:

@@ -14,7 +14,7 @@ FAR = "eu-west-1"
 
 
 @pytest.fixture(autouse=True)
-def short_pause(monkeypatch):
+def short_pause(site, monkeypatch):  # after `site`, which sets a long one
     monkeypatch.setattr("reconciler.cycle.context.PAUSE_SECONDS", 0.05)
 
 

@@ -6,7 +6,8 @@ import pytest
 from tests.support import builders as b
 from tests.support.daemon import eventually
 
-WARM, CYCLES = 200, 1000
+# The daemon collects garbage about every 350 cycles, and its memory rises until it has held that much once.
+WARM, CYCLES = 500, 1000
 
 
 @pytest.mark.slow
@@ -43,7 +44,7 @@ def test_a_thousand_cycles_with_faults_leave_memory_threads_and_files_flat(site)
     (memory, threads, files), (later_memory, later_threads, later_files) = usage_after(WARM), usage_after(CYCLES)
     print(f"{memory >> 20} -> {later_memory >> 20} MiB, {threads} -> {later_threads} threads")
     print(f"{files} -> {later_files} files")
-    assert later_memory - memory < 8 * 2**20
+    assert later_memory - memory < 5 * 2**20
     assert later_threads <= threads + 2
     assert later_files <= files + 3
     assert daemon.metric("cycles_total", result="error") > 100
