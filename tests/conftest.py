@@ -1,5 +1,6 @@
 """Keeps every test away from real accounts and from the developer's own settings."""
 
+import gc
 import os
 import socket
 
@@ -23,6 +24,7 @@ def closed_url():
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path_factory, closed_url):
+    gc.set_threshold(300_000)  # `main` raises it, and garbage from many tests would then stall one for seconds
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setattr("reconciler.util.logs._secrets", ())  # one test's secret is a plain word of another
     for name in list(os.environ):
