@@ -182,12 +182,13 @@ class Clients:
         key = (replace(access, region=None), partition_of(access.region or "") if access.role_arn else "")
         with self._lock:
             if key not in self._sessions:
-                core = botocore.session.Session(profile=access.profile)  # boto3 adds only imports that we do not use
-                core.register_component("data_loader", self._loader)
-                core.register_component("response_parser_factory", ParserFactory())
+                # Not boto3's session, which would import S3's transfer manager at each start.
+                session = botocore.session.Session(profile=access.profile)
+                session.register_component("data_loader", self._loader)
+                session.register_component("response_parser_factory", ParserFactory())
                 if access.role_arn:
-                    core.register_component("credential_provider", CredentialResolver([self._role(access)]))
-                self._sessions[key] = core
+                    session.register_component("credential_provider", CredentialResolver([self._role(access)]))
+                self._sessions[key] = session
             return self._sessions[key]
 
     def _role(self, access: Access) -> "_AssumedRole":

@@ -22,10 +22,12 @@ class _Attachment(TypedDict, total=False):
 
 
 class _Association(TypedDict, total=False):
-    PublicIp: str
+    PublicIp: str  # not read: only whether there is an association matters
 
 
 class _Interface(TypedDict, total=False):
+    """Only the fields that an instance's attributes need, as each one is parsed for every instance."""
+
     Association: _Association
     Attachment: _Attachment
     Ipv6Addresses: list[dict[str, str]]

@@ -31,7 +31,7 @@ class LinkIndex:
         self.managed: MultiMap[str, tuple[str, str]] = MultiMap()  # by watched id: its target and address
         self.identifiers: MultiMap[str, tuple[str, str]] = MultiMap()  # likewise
         self.networks: MultiMap[str, str] = MultiMap()  # by VPC or target group: the facts of it
-        self.eips: MultiMap[str, EipLink] = MultiMap()  # by each id and IP that a link names
+        self.eip_links: MultiMap[str, EipLink] = MultiMap()  # by each id and IP that a link names
 
     def put(self, target: str, links: Links) -> None:
         """Replaces the target's earlier links."""
@@ -43,11 +43,11 @@ class LinkIndex:
         self.managed.put(target, ((id_, (target, owner)) for id_, owner in links.managed.items()))
         self.identifiers.put(target, ((value, (target, owner)) for value, owner in links.identifiers.items()))
         keys = ((e, members([e.allocation, e.public_ip, e.instance, e.interface])) for e in links.eips)
-        self.eips.put(target, ((key, link) for link, named in keys for key in named))
+        self.eip_links.put(target, ((key, link) for link, named in keys for key in named))
 
     def drop(self, target: str) -> None:
         self._declared.pop(target, None)
-        for index in (self.facts, self.networks, self.managed, self.identifiers, self.eips):
+        for index in (self.facts, self.networks, self.managed, self.identifiers, self.eip_links):
             index.drop(target)
 
     def is_owned(self, identifier: str) -> bool:
@@ -62,4 +62,4 @@ class LinkIndex:
         return [link for link in self._find(*ids) if link in self.of_eip(link.allocation, link.public_ip)]
 
     def _find(self, *keys: str) -> list[EipLink]:
-        return list(dict.fromkeys(link for key in keys for link in self.eips[key]))
+        return list(dict.fromkeys(link for key in keys for link in self.eip_links[key]))

@@ -31,14 +31,14 @@ _WRITTEN_TOGETHER = timedelta(minutes=1)  # as when states are copied or pulled,
 def summarize(target: str, identity: str, comparison: Comparison, ends: Ends, workdir: Workdir) -> StateSummary:
     indexed, networks = comparison.indexed, Networks(comparison)
 
-    def network(owned: OwnedValue, resource: Resource | None) -> str | None:
+    def network_of(owned: OwnedValue, resource: Resource | None) -> str | None:
         return networks.of(resource) if is_private(owned) else None
 
     def lost(old: Ownership) -> Ownership:
         # A state goes on declaring an EIP that has been released, so it is believed only offline.
         elastic = comparison.links.of_eip("", old.value) if comparison.views is None else comparison.live_eip(old.value)
-        its = network(old.owned, indexed.state_only_owners.get(old.owned.resource_id))
-        return old._replace(target=target, network=its, elastic=is_ip(old.value) and bool(elastic))
+        network = network_of(old.owned, indexed.state_only_owners.get(old.owned.resource_id))
+        return old._replace(target=target, network=network, elastic=is_ip(old.value) and bool(elastic))
 
     objects = leaves_of(_objects(ends))
     found = leaves_of({name_of_object(p.identity): p.value for p in ends.publications if is_lookup(p.identity)})
@@ -50,7 +50,7 @@ def summarize(target: str, identity: str, comparison: Comparison, ends: Ends, wo
         lineage=indexed.state.lineage,
         lineage_serial=indexed.state.lineage_serial,
         links=indexed.links,
-        owners=tuple(Ownership(owned, target=target, network=network(owned, r)) for owned, r in _ips(comparison)),
+        owners=tuple(Ownership(owned, target=target, network=network_of(owned, r)) for owned, r in _ips(comparison)),
         old_values=tuple(lost(old) for old in evidence if not old.still_exists and (old.certain or not old.unsettled)),
         mentions=indexed.mentions,
         outputs=indexed.output_values | published if published else indexed.output_values,  # shared, as it can be large

@@ -196,11 +196,12 @@ class Bench:
             turns = (places[:2] * repeats + places[2:]) * rounds
             taken = grouped(((work, each), COMMANDS[each](place)) for work, place in turns for each in commands)
         costs = {key: mean(runs) for key, runs in taken.items()}
-        self.costs |= costs | self.costs  # the table keeps what an earlier group measured
+        for key, cost in costs.items():
+            self.costs.setdefault(key, cost)  # the table keeps what an earlier group measured
         return list(costs.values())
 
     def _race(self, work, place, commands, rounds):
-        """The best run of each command."""
+        """The best run of each command. They take turns, so that a busy spell of the machine falls on all alike."""
         print(f"measuring {work}", file=sys.stderr)
         taken = [[COMMANDS[command](place) for command in commands] for _ in range(rounds)]
         for command, costs in zip(commands, zip(*taken, strict=True), strict=True):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-_SHELL = "chromium-headless-shell"  # it draws no browser window, which halves the CPU of a page test
+_SHELL = "chromium-headless-shell"  # it draws no browser window, and so takes under half of the full browser's CPU
 _NAMES = (_SHELL, "chromium", "chromium-browser", "google-chrome")
 _FLAGS = [
     "--disable-background-networking",

@@ -45,7 +45,8 @@ def _move_of(facts: Facts, ip: str) -> _Move | None:
 def _moves(facts: Facts, found: Iterable[Finding]) -> list[_Move]:
     changed = {ip for each in found for pair in each.old_to_new for ip in pair if ip}
     held = facts.index.ip_owners.among({*facts.indexed.copies, *facts.comparison.owners})
-    ips = facts.index.links.eips.among({*changed, *held, *(link.public_ip for link in facts.indexed.links.eips)})
+    declared = (link.public_ip for link in facts.indexed.links.eips)
+    ips = facts.index.links.eip_links.among({*changed, *held, *declared})
     return [move for ip in sorted(ips) if (move := facts.once(_move_of, ip))]
 
 

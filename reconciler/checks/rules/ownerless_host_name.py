@@ -12,7 +12,7 @@ def _suspects(facts: Facts) -> dict[Copy, Judgement]:
     found: dict[Copy, Judgement] = {}
     for value, copies in facts.indexed.copies.items():
         if value in facts.comparison.owners or value in facts.comparison.old_values:
-            continue
+            continue  # as for most values, and quicker to tell than what follows
         if is_ip_aws_name(value):  # an interface has such names that no state records, so a typed one may well be right
             copies = [copy for copy in copies if facts.host_records.hosts_behind(copy.dependent)]
         elif not (is_ip(value) and any(t.is_hostname and t.text not in facts.indexed.eip_names for _, _, t in copies)):

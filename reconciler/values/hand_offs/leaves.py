@@ -39,7 +39,7 @@ def leaves_of(outputs: Mapping[str, Any]) -> Leaves:
 
 def read_output(name: str, value: Any) -> tuple[Leaves, list[Token]]:
     """With every value that it holds. The members of a list share one leaf, as its order may mean nothing."""
-    texts = [((), value)] if isinstance(value, str) else _walk(value)
+    texts = [((), value)] if isinstance(value, str) else _walk(value)  # most outputs are one string
     found = [(keys, text, token) for keys, text in texts for token in find_values(text)]
     # Only a whole leaf shows where an ARN ends.
     whole = ((keys, t.value) for keys, text, t in found if t.value[:4] != "arn:" or t.value == text.removesuffix(":*"))
